@@ -1,0 +1,51 @@
+"""A model zoo for railway inspection. The public functions are imported when first used."""
+
+import os
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from railzoo.api.demonstration import demo as demo
+    from railzoo.api.inspecting import inspect_rail as inspect_rail
+    from railzoo.api.loading import load as load
+    from railzoo.api.surveys import diff as diff
+    from railzoo.api.surveys import labels_from_review as labels_from_review
+    from railzoo.api.training import fit as fit
+    from railzoo.api.training import test as test
+    from railzoo.api.training import validate as validate
+    from railzoo.core.errors import InputError as InputError
+    from railzoo.data.fetch import fetch as fetch
+    from railzoo.export.exporting import export_model as export_model
+    from railzoo.simulate.runs import simulate_rail as simulate_rail
+    from railzoo.survey.description import Survey as Survey
+
+__version__ = "0.1.0"
+
+# These libraries report home unless told otherwise before they are imported.
+os.environ.setdefault("OPENVINO_TELEMETRY_OPTOUT", "1")
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+os.environ.setdefault("WANDB_ERROR_REPORTING", "false")
+os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
+
+_HOMES = {
+    "InputError": "core.errors",
+    "Survey": "survey.description",
+    "demo": "api.demonstration",
+    "diff": "api.surveys",
+    "export_model": "export.exporting",
+    "fetch": "data.fetch",
+    "fit": "api.training",
+    "inspect_rail": "api.inspecting",
+    "labels_from_review": "api.surveys",
+    "load": "api.loading",
+    "simulate_rail": "simulate.runs",
+    "test": "api.training",
+    "validate": "api.training",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"railzoo has no {name!r}. It has {', '.join(_HOMES)}.")
+    return getattr(import_module(f"railzoo.{_HOMES[name]}"), name)

@@ -1,0 +1,90 @@
+"""Seeded splits that keep related pictures together."""
+
+import hashlib
+import re
+from collections import defaultdict
+from dataclasses import replace
+
+import numpy as np
+
+from railzoo.core.errors import InputError
+from railzoo.core.samples import LabelledSet, Sample
+
+HELD_OUT_SHARE = 0.15
+BLOCK_SHARE = 0.05  # of the pictures: how many neighbours stay together when no groups are known
+
+
+def group_of(sample: Sample, pattern: str) -> str:
+    """The first bracketed part of `pattern`, or else all of it, in the picture's name."""
+    try:
+        match = re.search(pattern, sample.image.name)
+    except re.error as error:
+        raise InputError(f"--data.group {pattern!r} is no regular expression: {error}.") from error
+    if not match:
+        raise InputError(f"{sample.image}: its name does not match --data.group {pattern!r}.")
+    return match.group(min(1, len(match.groups())))
+
+
+def complete_splits(labelled: LabelledSet, seed: int = 0, group: str | None = None) -> LabelledSet:
+    """Give every picture a split. Given splits are kept; a missing `val` is taken from `train`."""
+    given = {sample.split for sample in labelled.samples} - {None}
+    samples = [replace(sample, split=sample.split or "train") for sample in labelled.samples]
+    pool = [index for index, sample in enumerate(samples) if sample.split == "train"]
+    if "val" in given or not pool:
+        return replace(labelled, samples=samples)
+    groups = [[pool[i] for i in members] for members in _groups([samples[i] for i in pool], group)]
+    groups = [groups[i] for i in np.random.default_rng(seed).permutation(len(groups))]
+    wanted = HELD_OUT_SHARE * len(pool)
+
+    def has_boxes(members: list[int]) -> bool:
+        return any(len(samples[index].truth) for index in members)
+
+    for split in ["val"] if given else ["val", "test"]:
+        taken = 0
+        while taken < wanted and len(groups) > 1:
+            # Each split starts with a group that has boxes, and training keeps one.
+            spare = sum(map(has_boxes, groups)) > 1
+            free = [members for members in groups if spare or not has_boxes(members)]
+            if not free:
+                break
+            members = min(
+                free, key=lambda m: (not taken and not has_boxes(m), len(m) > 2 * wanted - taken)
+            )
+            groups.remove(members)
+            taken += len(members)
+            for index in members:
+                samples[index] = replace(samples[index], split=split)
+    return replace(labelled, samples=samples)
+
+
+def leave_out(labelled: LabelledSet, pattern: str) -> LabelledSet:
+    """Validate on the train and val pictures whose names match, and train on the others."""
+    samples = [
+        replace(s, split="val" if re.search(pattern, s.image.name) else "train")
+        if s.split != "test"
+        else s
+        for s in labelled.samples
+    ]
+    return replace(labelled, samples=samples)
+
+
+def _groups(samples: list[Sample], pattern: str | None) -> list[list[int]]:
+    """By `pattern`, else by folder, else in blocks of neighbours. Copies join their original."""
+    if pattern:
+        keys = [group_of(sample, pattern) for sample in samples]
+    elif len({sample.image.parent for sample in samples}) >= 5:
+        keys = [str(sample.image.parent) for sample in samples]
+    else:
+        block = max(1, round(BLOCK_SHARE * len(samples)))
+        keys = [str(index // block) for index in range(len(samples))]
+    same_size = defaultdict(list)
+    for index, sample in enumerate(samples):
+        same_size[sample.image.stat().st_size].append(index)
+    first: dict[bytes, int] = {}
+    for index in (i for indices in same_size.values() if len(indices) > 1 for i in indices):
+        digest = hashlib.sha256(samples[index].image.read_bytes()).digest()
+        keys[index] = keys[first.setdefault(digest, index)]
+    groups = defaultdict(list)
+    for index, key in enumerate(keys):
+        groups[key].append(index)
+    return list(groups.values())

@@ -1,0 +1,117 @@
+"""YOLO text labels: a row of `class cx cy w h`, or of a class and polygon, for each object."""
+
+from pathlib import Path, PureWindowsPath
+
+import numpy as np
+import yaml
+
+from railzoo.annotations.labels import (
+    NO_PICTURE,
+    SPLIT_NAMES,
+    PictureIndex,
+    checked_size,
+    clean_boxes,
+    split_in,
+)
+from railzoo.core.errors import InputError
+from railzoo.core.samples import LabelledSet, Sample
+from railzoo.io.files import read_text, read_yaml
+
+NAME_FILES = ("classes.txt", "obj.names")
+NOT_LABELS = ("classes", "readme", "license", "licence", "notes", *SPLIT_NAMES)
+
+
+def read_yolo(root: Path, pictures: list[Path], texts: list[Path], names: Path) -> LabelledSet:
+    """`names` is a `data.yaml`, or a list of class names."""
+    if names.name.casefold() in NAME_FILES:
+        classes = [line.strip() for line in read_text(names).strip().splitlines()]
+        places: dict[Path, str] = {}
+    else:
+        # Every value stays text, so a class may be called `no` or `010`.
+        config = {key.casefold(): value for key, value in read_yaml(names, yaml.BaseLoader).items()}
+        classes, places = _class_names(config.get("names"), names), _split_places(config, names)
+    labelled, index = LabelledSet("YOLO", classes), PictureIndex(pictures)
+    label_of = {}
+    for text in texts:
+        if picture := index.nearest(text.stem, text):
+            if picture in label_of:
+                raise InputError(f"{picture}: labelled by {label_of[picture]} and {text}. Keep one.")
+            label_of[picture] = text
+        elif text.name.casefold().split(".")[0] not in NOT_LABELS:
+            labelled.note(NO_PICTURE, text)
+    for picture in pictures if label_of else []:
+        split = next((places[p] for p in (picture, *picture.parents) if p in places), None)
+        if places and not split:
+            labelled.note(f"pictures in no split of {names.name}, left out", picture)
+        elif size := checked_size(labelled, picture):
+            source = label_of.get(picture)
+            if not source:
+                labelled.note("pictures with no label file, taken as clean", picture)
+            corners, labels = _rows(source, size, len(classes), names) if source else ([], [])
+            truth = clean_boxes(labelled, source or picture, size, corners, labels)
+            split = split or split_in(picture.parent.relative_to(root))
+            labelled.samples.append(Sample(picture, size, truth, split=split))
+    return labelled
+
+
+def _class_names(names: object, source: Path) -> list[str]:
+    if isinstance(names, dict) and set(names) == set(map(str, range(len(names)))):
+        names = [names[str(index)] for index in range(len(names))]
+    if not isinstance(names, list) or not all(isinstance(name, str) for name in names):
+        raise InputError(f"{source}: `names` must list the classes, numbered from 0 if at all.")
+    return names
+
+
+def _split_places(config: dict[str, object], source: Path) -> dict[Path, str]:
+    """The split of each folder or picture that the file names. The first to name it wins."""
+    places: dict[Path, str] = {}
+    for key, split in SPLIT_NAMES.items():
+        value = config.get(key)
+        for entry in value if isinstance(value, list) else [value]:
+            if entry in (None, "", "null", "~"):
+                continue
+            place = _locate(str(entry), source.parent)
+            listed = [place]
+            if place and place.is_file():
+                lines = filter(None, map(str.strip, read_text(place).splitlines()))
+                listed = [_locate(line, source.parent) for line in lines]
+            for path in filter(None, listed):
+                places.setdefault(path, split)
+    return places
+
+
+def _locate(entry: str, root: Path) -> Path | None:
+    """The longest tail of `entry` that exists in `root`: these paths are often another machine's."""
+    windows = PureWindowsPath(entry)
+    parts = [part for part in windows.parts if part not in ("..", windows.anchor)]
+    tails = [root.joinpath(*parts[start:]) for start in range(len(parts) or 1)]
+    return next((tail for tail in tails if tail.exists()), None)
+
+
+def _rows(
+    source: Path, size: tuple[int, int], classes: int, names: Path
+) -> tuple[list[list[float]], list[int]]:
+    corners, labels = [], []
+    for number, line in enumerate(read_text(source).splitlines(), 1):
+        if not line.strip():
+            continue
+        where = f"{source}, line {number}"
+        try:
+            label, *values = map(float, line.split())
+        except ValueError as error:
+            raise InputError(f"{where}: {error}. Use spaces and decimal points.") from error
+        if len(values) < 4 or len(values) % 2:
+            raise InputError(f"{where}: expected `class cx cy w h`, or a class and x y pairs.")
+        if not (label.is_integer() and 0 <= label < classes):
+            raise InputError(
+                f"{where}: class {label:g}, but {names.name} names {classes} classes "
+                f"(0 to {classes - 1}). Add its name there."
+            )
+        if max(values) > 1.5:
+            raise InputError(f"{where}: looks like pixels. Divide by the picture's size.")
+        points = np.array(values).reshape(-1, 2) * size
+        if len(points) == 2:
+            points = points[0] + points[1] * np.array([[-0.5], [0.5]])
+        corners.append([*points.min(0), *points.max(0)])
+        labels.append(int(label))
+    return corners, labels

@@ -1,0 +1,62 @@
+"""The model card: all that travels with a model's weights."""
+
+from typing import Annotated, Any, Literal
+
+import msgspec
+
+from railzoo.core.errors import InputError
+
+CARD_FORMAT = 1
+CARD_KEY = "railzoo"  # in ONNX metadata and in checkpoints
+
+Side = Annotated[int, msgspec.Meta(ge=32, le=4096)]
+
+
+class StripPlan(msgspec.Struct, frozen=True):
+    """How a frame becomes network input. Training fits it to the data; inspection repeats it."""
+
+    find_rail: bool  # false: the picture's whole width is used
+    frame_width_px: Annotated[int, msgspec.Meta(gt=0)]  # across the rail, in the training frames
+    rail_width_px: Annotated[float, msgspec.Meta(gt=0)]  # of the head, in those frames
+    scale: Annotated[float, msgspec.Meta(gt=0)]  # network pixels per pixel of those frames
+    tile_width: Side
+    tile_length: Side
+    upright_only: bool = False  # true for pictures that are not of rails: never turn them
+    deep_pixels: Literal["least-of-8-10-12-14-16-bits"] = "least-of-8-10-12-14-16-bits"
+
+
+class DataSpec(msgspec.Struct, frozen=True):
+    """What a network may know of its data when it is built."""
+
+    classes: list[str]
+    plan: StripPlan
+    box_sizes: list[tuple[float, float]]  # a sample of widths and lengths, in network pixels
+
+
+class ModelCard(msgspec.Struct, kw_only=True):
+    format: int = CARD_FORMAT
+    task: str = "detection"
+    classes: list[str]
+    plan: StripPlan
+    threshold: float  # chosen on validation data
+    not_defects: list[str] = []  # classes that reports keep apart, such as dirt and joints
+    training: dict[str, Any] = {}
+    scores: dict[str, Any] = {}
+    int8: bool = False
+    engines: list[str] = []  # those that passed the export check, fastest first
+    notes: dict[str, str] = {}  # terms, limits and credit
+
+
+def parse_card(stored: Any, source: object) -> ModelCard:
+    """Check a card that was read from `source`."""
+    if not isinstance(stored, dict):
+        raise InputError(f"{source}: no railzoo model card. Use `railzoo fit` and `export`.")
+    if stored.get("format") != CARD_FORMAT:
+        raise InputError(
+            f"{source}: model format {stored.get('format')}, but this railzoo reads format "
+            f"{CARD_FORMAT}. Upgrade railzoo."
+        )
+    try:
+        return msgspec.convert(stored, ModelCard)
+    except msgspec.ValidationError as error:
+        raise InputError(f"{source}: damaged model card: {error}. Export it again.") from error

@@ -1,0 +1,35 @@
+"""Labelled pictures, as every annotation reader returns them."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from railzoo.core.detections import Detections
+
+SPLITS = ("train", "val", "test")
+
+
+@dataclass(frozen=True)
+class Sample:
+    """One picture and its boxes, in the pixels of the upright picture."""
+
+    image: Path
+    size: tuple[int, int]  # width, height
+    truth: Detections
+    crowds: Detections = field(default_factory=Detections.of)  # regions that are not scored
+    split: str | None = None
+
+
+@dataclass
+class LabelledSet:
+    """What a reader found. `notes` maps each oddity to the files that have it."""
+
+    layout: str
+    classes: list[str]
+    samples: list[Sample] = field(default_factory=list)
+    notes: dict[str, list[Path]] = field(default_factory=dict)
+
+    def note(self, oddity: str, file: Path) -> None:
+        self.notes.setdefault(oddity, []).append(file)
+
+    def split(self, name: str) -> list[Sample]:
+        return [sample for sample in self.samples if sample.split == name]

@@ -1,0 +1,1 @@
+"""DataModules, augmentation and public data sets."""

@@ -1,0 +1,54 @@
+"""The same work on a Ray cluster, whose machines all see the frames at one path."""
+
+import logging
+from collections.abc import Iterator
+from typing import Any
+
+from railzoo.core.errors import InputError
+from railzoo.core.findings import FrameRecord
+from railzoo.inspection.frames import FrameJob, batches, in_order
+from railzoo.runtime.detector import ExportedDetector
+
+BATCH_FRAMES = 32
+RETRIES = 5  # of a batch whose worker died
+
+_jobs: dict[Any, FrameJob] = {}  # in each worker, so that the model is compiled once
+
+
+def _examine_batch(job_ref: list[Any], names: list[str]) -> list[FrameRecord]:
+    import ray
+
+    if job_ref[0] not in _jobs:
+        _jobs.clear()
+        _jobs[job_ref[0]] = ray.get(job_ref[0])
+    job = _jobs[job_ref[0]]
+    if not job.root.is_dir():
+        raise InputError(f"A Ray worker cannot see {job.root}. Mount it on every machine.")
+    return list(map(job.examine, names))
+
+
+def examine_on_ray(job: FrameJob, names: list[str], address: str) -> Iterator[FrameRecord]:
+    """`address` is that of a running cluster, or `auto`."""
+    if not isinstance(job.detector, ExportedDetector):
+        raise InputError("Ray runs exported models. Run `railzoo export` first.")
+    try:
+        import ray
+    except ImportError as error:
+        raise InputError('Ray is not installed. In the clone: pip install ".[ray]"') from error
+    connected_before = ray.is_initialized()
+    try:
+        if not connected_before:
+            ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
+        task = ray.remote(num_cpus=1, max_retries=RETRIES)(_examine_batch)
+        job_ref = [ray.put(job)]  # in a list, or Ray would unpack the model for every batch
+        ahead = 4 * max(1, int(ray.cluster_resources().get("CPU", 1)))
+        for records in in_order(
+            batches(names, BATCH_FRAMES), lambda batch: task.remote(job_ref, batch), ray.get, ahead
+        ):
+            yield from records
+    except (ConnectionError, ray.exceptions.RayError) as error:
+        cause = getattr(error, "cause", None) or error
+        raise InputError(f"Ray at {address}: {cause} The same command resumes the run.") from error
+    finally:
+        if not connected_before:
+            ray.shutdown()

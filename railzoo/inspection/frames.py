@@ -1,0 +1,86 @@
+"""The work on one frame, and doing it for many on all cores."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+from railzoo.core.errors import NotInspectable
+from railzoo.core.findings import FrameRecord
+from railzoo.runtime.detector import RailDetector
+from railzoo.runtime.engines import cores
+from railzoo.vision.strips import across_and_along
+
+Item, Handle, Result = TypeVar("Item"), TypeVar("Handle"), TypeVar("Result")
+
+
+def stamp_of(path: Path) -> tuple[int, int]:
+    try:
+        status = path.stat()
+    except OSError:
+        return 0, 0
+    return status.st_size, status.st_mtime_ns
+
+
+@dataclass(frozen=True)
+class FrameJob:
+    """All that a worker needs, here or on another machine."""
+
+    detector: RailDetector
+    root: Path
+    min_score: float
+    head_px: float | None = None
+
+    def examine(self, name: str) -> FrameRecord:
+        path = self.root / name
+        stamp = stamp_of(path)
+        try:
+            seen = self.detector.predict(path, self.min_score, self.head_px)
+        except NotInspectable as error:
+            return FrameRecord(name, stamp, (error.cause, str(error).replace(f"{path}: ", "")))
+        across, along = across_and_along(seen.size, seen.rail)
+        found = seen.detections
+        boxes = [
+            (label, round(score, 4), (round(x0, 1), round(y0, 1), round(x1, 1), round(y1, 1)))
+            for label, score, (x0, y0, x1, y1) in zip(
+                seen.names, found.scores.tolist(), found.xyxy.tolist(), strict=True
+            )
+        ]
+        boxes.sort(key=lambda box: -box[1])
+        head = seen.rail.start * across, seen.rail.stop * across
+        return FrameRecord(name, stamp, None, along, seen.rail.sideways, head, boxes, [*seen.blind])
+
+
+def in_order(
+    items: Iterable[Item],
+    submit: Callable[[Item], Handle],
+    collect: Callable[[Handle], Result],
+    ahead: int,
+) -> Iterator[Result]:
+    """Results in the order of `items`, with at most `ahead` under way, so memory stays flat."""
+    pending: deque[Handle] = deque()
+    for item in items:
+        pending.append(submit(item))
+        if len(pending) >= ahead:
+            yield collect(pending.popleft())
+    yield from map(collect, pending)
+
+
+def on_all_cores(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    """Decoders and engines release the interpreter's lock, so threads are enough."""
+    with ThreadPoolExecutor(cores()) as pool:
+        yield from in_order(
+            items, lambda item: pool.submit(work, item), lambda done: done.result(), 4 * cores()
+        )
+
+
+def batches(names: list[str], size: int) -> Iterator[list[str]]:
+    return (names[start : start + size] for start in range(0, len(names), size))
+
+
+def examine_here(job: FrameJob, names: list[str]) -> Iterator[FrameRecord]:
+    size = max(1, min(8, len(names) // (8 * cores())))  # fewer hand-overs between threads
+    for records in on_all_cores(lambda batch: list(map(job.examine, batch)), batches(names, size)):
+        yield from records

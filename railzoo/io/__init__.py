@@ -1,0 +1,1 @@
+"""Pictures, label files and settings, read as users really save them."""

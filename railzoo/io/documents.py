@@ -1,0 +1,33 @@
+"""railzoo's own JSON files, each with a format number."""
+
+import json
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+
+from railzoo.core.errors import InputError
+from railzoo.io.files import read_text, whole_file
+
+MAX_DOCUMENT_BYTES = 1 << 30
+
+T = TypeVar("T")
+
+
+def write_json(path: Path, content: Any) -> None:
+    # The standard encoder, since it can escape a file name that is not valid Unicode.
+    with whole_file(path) as partial:
+        partial.write_text(json.dumps(msgspec.to_builtins(content), allow_nan=False) + "\n")
+
+
+def read_document(path: Path, kind: type[T], version: int) -> T:
+    try:
+        stored = json.loads(read_text(path, MAX_DOCUMENT_BYTES))
+        if isinstance(stored, dict) and stored.get("format", version) != version:
+            raise InputError(
+                f"{path}: format {stored['format']}, but this railzoo reads format {version}. "
+                "Upgrade railzoo."
+            )
+        return msgspec.convert(stored, kind)
+    except (json.JSONDecodeError, msgspec.ValidationError, RecursionError) as error:
+        raise InputError(f"{path}: not a railzoo {kind.__name__.lower()} file: {error}.") from error

@@ -1,0 +1,99 @@
+"""Finding files, reading small text files, and writing so that a kill leaves no half file."""
+
+import os
+import re
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from railzoo.core.errors import InputError
+
+MAX_YAML_BYTES = 1 << 20
+MAX_TEXT_BYTES = 32 << 20
+SYSTEM_FOLDERS = {"__macosx", "@eadir", "$recycle.bin", "system volume information"}
+
+
+def natural_key(name: str | Path) -> list[Any]:
+    """Sort `frame_2` before `frame_10`."""
+    parts = re.split(r"(\d+)", str(name).casefold())
+    return [int(part) if index % 2 else part for index, part in enumerate(parts)]
+
+
+def find_names(root: Path, suffixes: Collection[str]) -> list[str]:
+    """Relative POSIX names of the files below `root`, in natural order, without system files."""
+    found = []
+    for folder, children, names in os.walk(root, onerror=_refuse_folder, followlinks=True):
+        here = Path(folder).resolve()
+        children[:] = [
+            child
+            for child in children
+            if not child.startswith(".")
+            and child.casefold() not in SYSTEM_FOLDERS
+            and not here.is_relative_to(Path(folder, child).resolve())  # a link that loops
+        ]
+        prefix = "".join(f"{part}/" for part in Path(folder).relative_to(root).parts)
+        found += [
+            prefix + name
+            for name in names
+            if not name.startswith(".") and os.path.splitext(name)[1].lower() in suffixes
+        ]
+    return sorted(sorted(found), key=natural_key)
+
+
+def find_files(root: Path, suffixes: Collection[str]) -> list[Path]:
+    return [root / name for name in find_names(root, suffixes)]
+
+
+def _refuse_folder(error: OSError) -> None:
+    raise InputError(f"{error.filename}: {error.strerror}. Check the path and its permissions.")
+
+
+def read_bytes(path: Path, limit: int) -> bytes:
+    try:
+        if path.stat().st_size > limit:
+            raise InputError(f"{path}: larger than the limit of {limit >> 20} MB for its kind.")
+        return path.read_bytes()
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}. Check the path.") from error
+
+
+def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
+    try:
+        return read_bytes(path, limit).decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path}: not UTF-8 text. Save it as UTF-8.") from error
+
+
+def read_yaml(path: Path, loader: Any = yaml.SafeLoader) -> dict[Any, Any]:
+    try:
+        content = yaml.load(read_text(path, MAX_YAML_BYTES), loader)
+    except (yaml.YAMLError, RecursionError) as error:
+        raise InputError(f"{path}: not valid YAML: {error}") from error
+    if not isinstance(content, dict):
+        raise InputError(f"{path}: expected lines of `name: value`.")
+    return content
+
+
+@contextmanager
+def whole_file(path: Path) -> Iterator[Path]:
+    """Yield a hidden path to write to, which becomes `path` only if the block succeeds."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".partial-{path.name}")
+    try:
+        yield partial
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def write_text(path: Path, text: str) -> None:
+    with whole_file(path) as partial:
+        partial.write_text(text, encoding="utf-8")
+
+
+def require_empty(folder: Path) -> None:
+    if folder.exists() and (folder.is_file() or any(folder.iterdir())):
+        raise InputError(f"{folder} is not an empty folder. Choose another --out.")

@@ -1,0 +1,7 @@
+"""Losses. Each runs the network itself, so one that computes its own loss fits too."""
+
+from railzoo.losses.anchor import AnchorLoss
+from railzoo.losses.base import DetectionLoss
+from railzoo.losses.centre import CentreLoss
+
+__all__ = ["AnchorLoss", "CentreLoss", "DetectionLoss"]

@@ -1,0 +1,144 @@
+"""Every detection figure, from one table of matches.
+
+COCO's own evaluators know only IoU and cannot resample frames, so AP is computed here. The tests
+hold it to pycocotools.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from railzoo.core.detections import Array, Detections
+from railzoo.metrics.matching import FALSE_ALARM, IGNORED, Rule, best_first, match
+
+COCO_LEVELS = np.linspace(0.5, 0.95, 10)
+RECALL_POINTS = np.linspace(0, 1, 101)
+
+
+@dataclass(frozen=True)
+class Scored:
+    """One frame's detections beside its truth."""
+
+    found: Detections
+    truth: Detections
+    crowds: Detections
+
+
+class Evaluation:
+    """Figures for a set of frames. A match needs `rule` overlap of at least `level`.
+
+    mAP50:95 uses the same rule at COCO's ten levels.
+    """
+
+    def __init__(
+        self, frames: Sequence[Scored], classes: Sequence[str], rule: Rule = "iou", level: float = 0.5
+    ) -> None:
+        self.frames, self.classes, self.rule, self.level = frames, classes, rule, level
+        levels = np.array([level, *COCO_LEVELS])
+        ranked = [best_first(frame.found) for frame in frames]
+        matches = [match(r, f.truth, f.crowds, levels, rule) for r, f in zip(ranked, frames, strict=True)]
+        found = Detections.join(ranked)
+        order = np.argsort(-found.scores, kind="stable")
+        self.found = found[order]
+        self.matches = np.concatenate(matches)[order]  # (detections, levels)
+        self.frame_of = np.repeat(np.arange(len(frames)), [len(r) for r in ranked])[order]
+        self.truth = Detections.join([frame.truth for frame in frames])
+        self.truth_frame_of = np.repeat(np.arange(len(frames)), [len(f.truth) for f in frames])
+
+    def curve(self, label: int, weights: Array | None = None) -> Array | None:
+        """Precision (levels, 101) at each recall point, with each frame counted `weights` times."""
+        weights = np.ones(len(self.frames)) if weights is None else weights
+        wanted = weights[self.truth_frame_of[self.truth.labels == label]].sum()
+        if not wanted:
+            return None
+        mine = self.found.labels == label
+        matches, counts = self.matches[mine].T, weights[self.frame_of[mine]]
+        hits = np.cumsum((matches >= 0) * counts, 1)
+        precision = hits / np.maximum(np.cumsum((matches != IGNORED) * counts, 1), 1)
+        envelope = np.maximum.accumulate(np.pad(precision, ((0, 0), (0, 1)))[:, ::-1], 1)[:, ::-1]
+        reached = [np.searchsorted(row / wanted, RECALL_POINTS) for row in hits]
+        return np.take_along_axis(envelope, np.array(reached), 1)
+
+    def average_precisions(self, weights: Array | None = None) -> dict[str, float]:
+        """A class with no true box has no AP, and no part in the mean."""
+        curves = {name: self.curve(label, weights) for label, name in enumerate(self.classes)}
+        aps = {name: curve.mean(1) for name, curve in curves.items() if curve is not None}
+        if not aps:
+            return {}
+        mean = np.mean(list(aps.values()), 0)
+        figures = {"mAP50": mean[1], "mAP50_95": mean[1:].mean()}
+        figures |= {f"AP50/{name}": ap[1] for name, ap in aps.items()}
+        if self.level != 0.5:
+            figures[f"mAP{100 * self.level:.0f}"] = mean[0]
+        return {name: float(value) for name, value in figures.items()}
+
+    def intervals(self, resamples: int = 1000) -> dict[str, tuple[float, float]]:
+        """95% bootstrap intervals of the APs, over frames."""
+        count = len(self.frames)
+        draws = np.random.default_rng(0).multinomial(count, np.full(count, 1 / count), resamples)
+        runs = [self.average_precisions(weights) for weights in draws]
+        return {
+            name: tuple(np.percentile([r[name] for r in runs if name in r], [2.5, 97.5]).tolist())
+            for name in self.average_precisions()
+        }
+
+    @cached_property
+    def tally(self) -> tuple[Array, Array]:
+        """Hits and false alarms among the best 0, 1, 2, … detections."""
+        first = self.matches[:, 0]
+        return np.cumsum(np.r_[0, first >= 0]), np.cumsum(np.r_[0, first == FALSE_ALARM])
+
+    def at(self, threshold: float) -> dict[str, float]:
+        kept = np.count_nonzero(self.found.scores >= threshold)
+        hits, alarms = (int(counts[kept]) for counts in self.tally)
+        return {
+            "precision": hits / max(hits + alarms, 1),
+            "recall": hits / max(len(self.truth), 1),
+            "F1": 2 * hits / max(hits + alarms + len(self.truth), 1),
+            "false_alarms_per_frame": alarms / len(self.frames),
+        }
+
+    def choose_threshold(
+        self, recall: float | None = None, false_alarms_per_frame: float | None = None
+    ) -> float:
+        """The threshold with the best F1, or one that meets the given wish as well as it can."""
+        hits, alarms = self.tally
+        if recall is not None:
+            kept = int(np.searchsorted(hits, min(recall * len(self.truth) - 1e-9, hits[-1])))
+        elif false_alarms_per_frame is not None:
+            allowed = false_alarms_per_frame * len(self.frames)
+            kept = int(np.searchsorted(alarms, allowed + 1e-9)) - 1
+        else:
+            kept = max(1, int(np.argmax(hits / np.maximum(hits + alarms + len(self.truth), 1))))
+        # Half way to the next score, so that rounding in another runtime changes nothing.
+        scores = np.r_[1.0, self.found.scores, 0.0, 0.0]
+        return float(scores[kept] + scores[kept + 1]) / 2
+
+    def recall_by_size(self, threshold: float) -> list[dict[str, float]]:
+        """Recall of true boxes by their longer side, in frame pixels, in bins that double."""
+        hit = (self.matches[:, 0] >= 0) & (self.found.scores >= threshold)
+        first_of_frame = np.searchsorted(self.truth_frame_of, self.frame_of[hit])
+        seen = np.zeros(len(self.truth), bool)
+        seen[first_of_frame + self.matches[hit, 0]] = True
+        bins = 2 ** np.floor(np.log2(np.maximum(self.truth.sizes.max(1), 1)))
+        return [
+            {"from_px": low, "to_px": 2 * low, "boxes": int((bins == low).sum()),
+             "recall": float(seen[bins == low].mean())}
+            for low in np.unique(bins).tolist()
+        ]
+
+    def confusion(self, threshold: float) -> Array:
+        """Counts by true class (rows) and found class (columns). The last of each is `nothing`."""
+        nothing = len(self.classes)
+        table = np.zeros((nothing + 1, nothing + 1), int)
+        for frame in self.frames:
+            found = best_first(frame.found[frame.found.scores >= threshold])
+            unnamed = [Detections.of(d.xyxy, 0 * d.labels) for d in (found, frame.truth, frame.crowds)]
+            owners = match(unnamed[0], unnamed[1], unnamed[2], np.array([self.level]), self.rule)[:, 0]
+            counted = owners != IGNORED
+            rows = np.r_[frame.truth.labels, nothing][owners[counted]]
+            np.add.at(table, (rows, found.labels[counted]), 1)
+            np.add.at(table[:, nothing], np.delete(frame.truth.labels, owners[owners >= 0]), 1)
+        return table

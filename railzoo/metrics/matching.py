@@ -1,0 +1,47 @@
+"""Match one frame's detections to its true boxes, as COCO does."""
+
+from typing import Literal
+
+import numpy as np
+import torch
+from torchvision.ops import complete_box_iou
+
+from railzoo.core.detections import Array, Detections
+from railzoo.vision.boxes import areas, intersections, iou
+
+Rule = Literal["iou", "ciou"]
+MAX_PER_CLASS = 100
+FALSE_ALARM, IGNORED = -1, -2
+
+
+def best_first(found: Detections) -> Detections:
+    """In order of score, with no more of a class than COCO counts."""
+    found = found[np.argsort(-found.scores, kind="stable")]
+    rank = np.zeros(len(found), int)
+    for label in np.unique(found.labels):
+        rank[found.labels == label] = 1 + np.arange(np.count_nonzero(found.labels == label))
+    return found[rank <= MAX_PER_CLASS]
+
+
+def match(
+    found: Detections, truth: Detections, crowds: Detections, levels: Array, rule: Rule = "iou"
+) -> Array:
+    """For each detection, best first, and each overlap level: the index of its true box.
+
+    Or `FALSE_ALARM`, or `IGNORED` for one that lies in a crowd of its class.
+    """
+    if rule == "ciou":
+        overlap = complete_box_iou(torch.tensor(found.xyxy), torch.tensor(truth.xyxy)).numpy()
+    else:
+        overlap = iou(found.xyxy.astype(float), truth.xyxy.astype(float))
+    overlap = np.where(found.labels[:, None] == truth.labels, overlap, -np.inf)
+    inside = intersections(found.xyxy, crowds.xyxy) / np.maximum(areas(found.xyxy), 1e-9)[:, None]
+    inside = (inside * (found.labels[:, None] == crowds.labels)).max(1, initial=0)
+    result = np.where(inside[:, None] >= levels, IGNORED, FALSE_ALARM)
+    free = np.ones((len(levels), len(truth)), bool)
+    for index in np.flatnonzero((overlap >= levels.min()).any(1)):
+        options = np.where(free, overlap[index], -np.inf)
+        best, hit = options.argmax(1), options.max(1) >= levels
+        result[index, hit] = best[hit]
+        free[hit, best[hit]] = False
+    return result

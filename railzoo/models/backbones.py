@@ -1,0 +1,129 @@
+"""Backbones: pictures in, feature maps at several strides out."""
+
+from collections.abc import Sequence
+from difflib import get_close_matches
+
+import timm
+from torch import Tensor, nn
+
+from railzoo.core.errors import InputError
+from railzoo.models.blocks import conv_block
+
+
+class Backbone(nn.Module):
+    """Returns a feature map for each of `strides`, with `channels` channels, finest first."""
+
+    channels: list[int]
+    strides: list[int]
+
+    def load_pretrained(self) -> str | None:
+        """Called when training starts, never on loading. Returns the weights' name."""
+        return None
+
+
+class TimmBackbone(Backbone):
+    """Any timm network that gives feature maps.
+
+    Args:
+        name: Its timm name.
+        strides: Strides of the maps to use. Later layers are dropped.
+        pretrained: Start from timm's weights, which are downloaded once.
+        drop_last_block: Leave out the wide 1×1 block that ends a MobileNet.
+    """
+
+    def __init__(
+        self,
+        in_channels: int,
+        name: str = "mobilenetv3_large_100.ra_in1k",
+        strides: Sequence[int] = (8, 16, 32),
+        pretrained: bool = True,
+        drop_last_block: bool = False,
+    ) -> None:
+        super().__init__()
+        if ":" in name or not timm.is_model(name):
+            close = get_close_matches(name, timm.list_models(), 3)
+            raise InputError(f"timm has no backbone {name!r}. Close names: {close}.")
+        self.name, self.pretrained, self.in_channels = name, pretrained, in_channels
+        try:
+            offered = self._create(pretrained=False).feature_info.reduction()
+        except (RuntimeError, AssertionError, TypeError) as error:
+            raise InputError(f"Backbone {name} gives no feature maps: {error}") from error
+        if not set(strides) <= set(offered):
+            raise InputError(f"Backbone {name} has strides {offered}, not {list(strides)}.")
+        last_at = {stride: index for index, stride in enumerate(offered)}
+        self.indices = [last_at[stride] for stride in strides]
+        self.body = self._create(pretrained=False, out_indices=self.indices)
+        self.strides, self.channels = list(strides), self.body.feature_info.channels()
+        if hasattr(self.body, "_stage_out_idx"):  # MobileNets keep the stages that go unused
+            self._trim_stages(drop_last_block)
+
+    def _create(self, pretrained: bool, **options: object) -> nn.Module:
+        return timm.create_model(
+            self.name, pretrained, features_only=True, in_chans=self.in_channels, **options
+        )
+
+    def _trim_stages(self, drop_last_block: bool) -> None:
+        used = max(self.body._stage_out_idx)
+        if drop_last_block and used == len(self.body.blocks):
+            self.channels[-1] = self.body.blocks[-1][0].conv.in_channels
+            self.body.blocks[-1] = nn.Identity()
+        self.body.blocks = self.body.blocks[:used]
+
+    def load_pretrained(self) -> str | None:
+        if not self.pretrained:
+            return None
+        try:
+            weights = self._create(pretrained=True, out_indices=self.indices).state_dict()
+        except Exception as error:  # each hub client fails in its own way
+            raise InputError(
+                f"The ImageNet weights of {self.name} could not be had ({type(error).__name__}). "
+                "Connect to huggingface.co once, copy its cache from another machine, or start "
+                "from random weights with --model.network.backbone.pretrained false."
+            ) from error
+        self.body.load_state_dict({key: weights[key] for key in self.body.state_dict()})
+        return self.name
+
+    def forward(self, pictures: Tensor) -> list[Tensor]:
+        return list(self.body(pictures))
+
+
+class PlainBackbone(Backbone):
+    """Stages of 3×3 convolutions and ReLU: what a CPU runs fastest, above all in INT8.
+
+    Args:
+        widths: Channels at strides 2, 4, 8 and so on.
+        depths: Residual convolutions after the one that starts each stage.
+        first_stride: The finest stride to return.
+    """
+
+    def __init__(
+        self,
+        in_channels: int,
+        widths: Sequence[int] = (16, 32, 48, 64, 96),
+        depths: Sequence[int] = (0, 0, 2, 2, 2),
+        first_stride: int = 8,
+    ) -> None:
+        super().__init__()
+        if len(widths) != len(depths):
+            raise InputError(f"PlainBackbone has {len(widths)} widths but {len(depths)} depths.")
+        self.stages = nn.ModuleList(
+            nn.Sequential(conv_block(before, width, 3, 2), *(_Residual(width) for _ in range(depth)))
+            for before, width, depth in zip([in_channels, *widths], widths, depths, strict=False)
+        )
+        self.strides = [2**n for n in range(1, len(widths) + 1) if 2**n >= first_stride]
+        self.channels = list(widths[-len(self.strides) :])
+
+    def forward(self, pictures: Tensor) -> list[Tensor]:
+        maps = [pictures]
+        for stage in self.stages:
+            maps.append(stage(maps[-1]))
+        return maps[-len(self.strides) :]
+
+
+class _Residual(nn.Module):
+    def __init__(self, channels: int) -> None:
+        super().__init__()
+        self.branch = conv_block(channels, channels, 3)[:2]
+
+    def forward(self, features: Tensor) -> Tensor:
+        return (self.branch(features) + features).relu_()

@@ -1,0 +1,1 @@
+"""Where findings lie on the track, how big they are, and how they change between runs."""

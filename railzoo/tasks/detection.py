@@ -1,0 +1,188 @@
+"""The detection task: any network, loss and metric, on strips of rail."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+import torch
+from lightning import LightningModule
+from lightning.pytorch.cli import LRSchedulerCallable, OptimizerCallable
+from torch import Tensor
+
+from railzoo.core.card import CARD_KEY, DataSpec, ModelCard
+from railzoo.core.detections import Array, Detections
+from railzoo.core.errors import InputError
+from railzoo.data.detection import DetectionData
+from railzoo.data.frames import Frame, Targets, as_batch
+from railzoo.losses import DetectionLoss
+from railzoo.metrics import DetectionScore
+from railzoo.metrics.evaluation import Evaluation, Scored
+from railzoo.models import Detector
+from railzoo.tasks.checkpoints import Checkpoint, checkpoint_entry, describe
+from railzoo.tasks.schedules import BudgetCosine, spent_share
+from railzoo.tasks.warm_start import warm_start
+
+# Validation sets are small, so an early epoch is `best` only if it is ahead by more than luck.
+LATER_IS_BETTER = 0.1
+TILES_AT_ONCE = 16
+
+
+@torch.no_grad()
+def run_tiles(network: Detector, tiles: Sequence[Array]) -> list[tuple[Array, Array]]:
+    """Each tile's boxes and scores."""
+    device, outputs = next(network.parameters()).device, []
+    for start in range(0, len(tiles), TILES_AT_ONCE):
+        boxes, scores = network(as_batch(tiles[start : start + TILES_AT_ONCE]).to(device))
+        outputs += zip(boxes.float().cpu().numpy(), scores.float().cpu().numpy(), strict=True)
+    return outputs
+
+
+class DetectionTask(LightningModule):
+    """Trains a detector, and scores it in the original frames' pixels.
+
+    Args:
+        network: Builds the detector from the data's `DataSpec`.
+        loss: Must suit the network's head.
+        metrics: Builds the metric from the class names.
+        optimizer: Builds the optimiser from the parameters.
+        scheduler: Builds the schedule. torch's own are stepped once an epoch.
+        start_from: A run, a checkpoint, or `shipped`, whose weights training starts from.
+        bf16: Train in bfloat16 where the processor has it. Scoring is always in float32.
+        not_defects: Classes that reports keep apart from defects.
+        wanted_recall: Choose the threshold for this recall on validation data, not for F1.
+        wanted_false_alarms: Or for this many false alarms a frame.
+    """
+
+    def __init__(
+        self,
+        network: Callable[[DataSpec], Detector],
+        loss: DetectionLoss,
+        metrics: Callable[[Sequence[str]], DetectionScore] = DetectionScore,
+        optimizer: OptimizerCallable = torch.optim.AdamW,
+        scheduler: LRSchedulerCallable = BudgetCosine,
+        start_from: str | None = None,
+        bf16: bool = True,
+        not_defects: Sequence[str] = ("dirt", "gap", "joint"),
+        wanted_recall: float | None = None,
+        wanted_false_alarms: float | None = None,
+    ) -> None:
+        super().__init__()
+        if wanted_recall is not None and wanted_false_alarms is not None:
+            raise InputError("Give --model.wanted_recall or wanted_false_alarms, not both.")
+        if not 0 <= (wanted_recall or 0) <= 1 or (wanted_false_alarms or 0) < 0:
+            raise InputError("wanted_recall runs from 0 to 1, and wanted_false_alarms from 0 up.")
+        self.make_network, self.network_config = network, describe(network)
+        self.loss, self.make_metrics = loss, metrics
+        self.make_optimizer, self.make_scheduler = optimizer, scheduler
+        self.start_from, self.bf16, self.not_defects = start_from, bf16, not_defects
+        self.wishes = wanted_recall, wanted_false_alarms
+        self.evaluation: Evaluation | None = None  # of the latest validation or test
+
+    def restore(self, checkpoint: Checkpoint, trust: bool = False) -> None:
+        """Take network, classes, strip plan and threshold from a checkpoint."""
+        self.network, self.network_config = checkpoint.network(trust), checkpoint.network_config
+        self.spec, self.card = checkpoint.spec, checkpoint.card
+
+    def setup(self, stage: str) -> None:
+        data: DetectionData = self.trainer.datamodule  # type: ignore[attr-defined]
+        if hasattr(self, "network"):
+            data.adopt(self.spec)
+        else:
+            self._start(data)
+        if stage == "fit":
+            self.loss.check(self.network)
+            self.network.train().to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.metrics = self.make_metrics(self.spec.classes)
+
+    def _start(self, data: DetectionData) -> None:
+        self.spec = data.spec
+        self.network = self.make_network(self.spec)
+        if self.start_from:
+            start = warm_start(self.network, self.spec, self.start_from)
+        else:
+            start = self.network.load_pretrained() or "random weights"
+        apart = {name.casefold() for name in self.not_defects}
+        self.card = ModelCard(
+            classes=self.spec.classes,
+            plan=self.spec.plan,
+            threshold=0.5,  # until the first validation
+            not_defects=[name for name in self.spec.classes if name.casefold() in apart],
+            training={"data": data.name, "frames": len(data.labelled.split("train")), "start": start},
+        )
+
+    def training_step(self, batch: tuple[Tensor, Targets]) -> Tensor:
+        with torch.autocast(self.device.type, torch.bfloat16, self.bf16 and _has_bf16(self.device)):
+            terms = self.loss(self.network, *batch)
+        total: Tensor = sum(terms.values())
+        if not total.isfinite():
+            raise InputError("The loss is no longer finite. Lower --model.optimizer.lr.")
+        log = partial(self.log, on_step=False, on_epoch=True, batch_size=1, sync_dist=True)
+        log("train/loss", total, prog_bar=True)
+        for name, value in terms.items():
+            log(f"train/{name}", value)
+        self.card.training["crops_seen"] = (
+            self.card.training.get("crops_seen", 0) + len(batch[0]) * self.trainer.world_size
+        )
+        return total
+
+    def detect(self, frame: Frame) -> Detections:
+        if frame.strip is None:
+            return Detections.of()
+        outputs = run_tiles(self.network, frame.strip.tiles(self.spec.plan))
+        return frame.strip.detections(outputs, self.spec.plan)
+
+    def validation_step(self, frames: list[Frame]) -> None:
+        self.metrics.update([Scored(self.detect(f), f.sample.truth, f.sample.crowds) for f in frames])
+
+    test_step = validation_step
+
+    def on_validation_epoch_end(self) -> None:
+        evaluation = self._evaluate()
+        if self.trainer.state.fn == "fit" or self.wishes != (None, None):
+            self.card.threshold = evaluation.choose_threshold(*self.wishes)
+        figures = self._log_figures("val", evaluation)
+        if self.trainer.state.fn == "fit":
+            self.card.scores = {"val": figures}
+            accuracy = (figures["mAP50"] + figures["mAP50_95"]) / 2
+            self.log("val/fitness", accuracy + LATER_IS_BETTER * spent_share(self.trainer))
+
+    def on_test_epoch_end(self) -> None:
+        self._log_figures("test", self._evaluate())
+
+    def _evaluate(self) -> Evaluation:
+        self.evaluation = self.metrics.evaluation()
+        self.metrics.reset()
+        return self.evaluation
+
+    def _log_figures(self, split: str, evaluation: Evaluation) -> dict[str, float]:
+        figures = evaluation.average_precisions() | evaluation.at(self.card.threshold)
+        for name, value in (figures | {"threshold": self.card.threshold}).items():
+            self.log(f"{split}/{name}", value, prog_bar=name == "mAP50")
+        return figures
+
+    def configure_optimizers(self) -> Any:
+        weights = list(self.network.parameters())
+        optimizer = self.make_optimizer(
+            [
+                {"params": [weight for weight in weights if weight.ndim > 1]},
+                {"params": [weight for weight in weights if weight.ndim <= 1], "weight_decay": 0.0},
+            ]
+        )
+        scheduler = self.make_scheduler(optimizer)
+        interval = "step" if isinstance(scheduler, BudgetCosine) else "epoch"
+        schedule = {"scheduler": scheduler, "interval": interval, "monitor": "train/loss"}
+        return {"optimizer": optimizer, "lr_scheduler": schedule}
+
+    def lr_scheduler_step(self, scheduler: Any, metric: Any) -> None:
+        if isinstance(scheduler, BudgetCosine):
+            scheduler.spent = spent_share(self.trainer)
+        super().lr_scheduler_step(scheduler, metric)
+
+    def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        checkpoint[CARD_KEY] = checkpoint_entry(self.card, self.spec, self.network_config)
+
+
+def _has_bf16(device: torch.device) -> bool:
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()

@@ -1,0 +1,1 @@
+"""From a frame to network input, and from network output back to the frame."""
