@@ -8,11 +8,12 @@ if TYPE_CHECKING:
     from railzoo.api.demonstration import demo as demo
     from railzoo.api.inspecting import inspect_rail as inspect_rail
     from railzoo.api.loading import load as load
+    from railzoo.api.scoring import predict as predict
+    from railzoo.api.scoring import test as test
+    from railzoo.api.scoring import validate as validate
     from railzoo.api.surveys import diff as diff
     from railzoo.api.surveys import labels_from_review as labels_from_review
     from railzoo.api.training import fit as fit
-    from railzoo.api.training import test as test
-    from railzoo.api.training import validate as validate
     from railzoo.core.errors import InputError as InputError
     from railzoo.data.fetch import fetch as fetch
     from railzoo.export.exporting import export_model as export_model
@@ -39,9 +40,10 @@ _HOMES = {
     "inspect_rail": "api.inspecting",
     "labels_from_review": "api.surveys",
     "load": "api.loading",
+    "predict": "api.scoring",
     "simulate_rail": "simulate.runs",
-    "test": "api.training",
-    "validate": "api.training",
+    "test": "api.scoring",
+    "validate": "api.scoring",
 }
 
 

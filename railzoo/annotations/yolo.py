@@ -35,7 +35,9 @@ def read_yolo(root: Path, pictures: list[Path], texts: list[Path], names: Path) 
     for text in texts:
         if picture := index.nearest(text.stem, text):
             if picture in label_of:
-                raise InputError(f"{picture}: labelled by {label_of[picture]} and {text}. Keep one.")
+                raise InputError(
+                    f"{picture}: labelled by {label_of[picture]} and {text}. Keep one."
+                )
             label_of[picture] = text
         elif text.name.casefold().split(".")[0] not in NOT_LABELS:
             labelled.note(NO_PICTURE, text)

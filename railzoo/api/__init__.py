@@ -1,0 +1,1 @@
+"""The public Python functions. Each command is a thin call of one."""

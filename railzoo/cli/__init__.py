@@ -1,0 +1,1 @@
+"""The `railzoo` command."""

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from railzoo.core.errors import InputError
 
+DEFAULT_RECIPE = "rail/fast"
 _WEIGHTS = Path(__file__).parents[1] / "weights"
 RAIL_MODEL = _WEIGHTS / "rail-fast.onnx"
 RAIL_WEIGHTS = _WEIGHTS / "rail-fast.ckpt"

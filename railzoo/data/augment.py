@@ -45,7 +45,7 @@ class RailAugment:
     blur: float = 0.2
     noise: float = 0.12
     noise_chance: float = 0.3
-    paste: float = 0.0
+    paste: float = 0.5
 
     def crop(
         self,
@@ -108,5 +108,7 @@ def _noise_bank(size: int) -> Array:
 @cache
 def _clipped_noise(sigma: int) -> tuple[Array, Array]:
     """Mean and spread of each grey level under noise. Clipping at 0 lifts a dark frame."""
-    noisy = (np.arange(256)[:, None] + sigma * norm.ppf(np.linspace(0.005, 0.995, 100))).clip(0, 255)
+    noisy = (np.arange(256)[:, None] + sigma * norm.ppf(np.linspace(0.005, 0.995, 100))).clip(
+        0, 255
+    )
     return noisy.mean(1).astype(np.float32), noisy.std(1).astype(np.float32)

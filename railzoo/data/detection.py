@@ -40,6 +40,7 @@ class DetectionData(LightningDataModule):
             validated on and the others trained on, for cross-validation over runs.
         frame_noise: Gaussian noise on scored frames, as a share of full scale.
         input_noise: The same, added to the strip at the network's scale.
+        mm_per_px: The scale along the rail, for sizes in mm and false alarms per km.
         workers: Loader processes. Strips are kept in memory, so a CPU needs none.
     """
 
@@ -57,19 +58,26 @@ class DetectionData(LightningDataModule):
         validate_on: str | None = None,
         frame_noise: float = 0.0,
         input_noise: float = 0.0,
+        mm_per_px: float | None = None,
         workers: int = 0,
     ) -> None:
         super().__init__()
-        if min(batch_size, epoch_crops) < 2 or crop_length < 32 or (scale or 1) < 0:
+        if (
+            min(batch_size, epoch_crops) < 2
+            or crop_length < 32
+            or any(value is not None and value <= 0 for value in (scale, mm_per_px))
+        ):
             raise InputError(
                 "--data.batch_size and epoch_crops must be at least 2, crop_length at least 32, "
-                "and scale above 0."
+                "and scale and mm_per_px above 0."
             )
         self.root, self.batch_size, self.crop_length = root, batch_size, crop_length
         self.epoch_crops, self.augment = epoch_crops, augment or RailAugment()
         self.find_rail, self.scale, self.group = find_rail, scale, group
         self.split_seed, self.validate_on = split_seed, validate_on
         self.frame_noise, self.input_noise, self.workers = frame_noise, input_noise, workers
+        self.mm_per_px = mm_per_px
+        self._scored: dict[str, list[Frame]] = {}
 
     @property
     def name(self) -> str:
@@ -99,17 +107,31 @@ class DetectionData(LightningDataModule):
         log.info("Scale %g, tiles of %d×%d", plan.scale, plan.tile_width, plan.tile_length)
         few = samples[:: 1 + sum(len(sample.truth) for sample in samples) // MAX_SPEC_BOXES]
         boxes = [f.strip.from_frame(f.sample.truth.xyxy) for f in load_frames(few, plan) if f.strip]
-        sizes = [(round(x1 - x0, 1), round(y1 - y0, 1)) for b in boxes for x0, y0, x1, y1 in b.tolist()]
+        sizes = [
+            (round(x1 - x0, 1), round(y1 - y0, 1)) for b in boxes for x0, y0, x1, y1 in b.tolist()
+        ]
         return DataSpec(self.labelled.classes, plan, sizes)
 
     def adopt(self, spec: DataSpec) -> None:
         """Use a trained model's classes and strip plan."""
-        self.labelled, self.spec = with_classes(self.labelled, spec.classes), spec
+        if self.__dict__.get("spec") != spec:
+            self._scored = {}
+            self.labelled, self.spec = with_classes(self.labelled, spec.classes), spec
 
     def frames(self, split: str) -> list[Frame]:
         """One split's frames as they are scored. Boxes on a frame with no strip count as missed."""
-        samples = self._samples(split)
-        return _announced(load_frames(samples, self.spec.plan, 0, self.frame_noise, self.input_noise))
+        if split not in self._scored:
+            noise = self.frame_noise, self.input_noise
+            self._scored[split] = _announced(
+                load_frames(self._samples(split), self.spec.plan, 0, *noise)
+            )
+        return self._scored[split]
+
+    def length_km(self, split: str) -> float | None:
+        """Of the rail that one split's frames show, if the scale is known."""
+        if not self.mm_per_px:
+            return None
+        return sum(f.strip.extent[1] for f in self.frames(split) if f.strip) * self.mm_per_px / 1e6
 
     def train_dataloader(self) -> DataLoader[Any]:
         plan, samples = self.spec.plan, self._samples("train")

@@ -68,7 +68,12 @@ class RandomCrops(Dataset[tuple[Array, Detections]]):
     """`count` fresh crops an epoch. Rare classes are visited more often than their share."""
 
     def __init__(
-        self, frames: Sequence[Frame], plan: StripPlan, augment: RailAugment, length: int, count: int
+        self,
+        frames: Sequence[Frame],
+        plan: StripPlan,
+        augment: RailAugment,
+        length: int,
+        count: int,
     ) -> None:
         self.strips = [
             (f.strip.pixels, f.sample.truth.with_boxes(f.strip.from_frame(f.sample.truth.xyxy)))

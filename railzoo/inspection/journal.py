@@ -18,7 +18,13 @@ class Journal:
     def __init__(self, path: Path, job: FrameJob) -> None:
         self.path, self.root = path, job.root
         detector = job.detector
-        identity = [JOURNAL_FORMAT, detector.digest, detector.engine_name, job.min_score, job.head_px]
+        identity = [
+            JOURNAL_FORMAT,
+            detector.digest,
+            detector.engine_name,
+            job.min_score,
+            job.head_px,
+        ]
         self._heading = (json.dumps([*identity, str(job.root)]) + "\n").encode()
         self._good_bytes = 0
 

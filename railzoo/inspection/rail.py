@@ -70,7 +70,8 @@ def run_inspection(
             "min_score": job.min_score,
             "trained_on": card.training.get("data"),
         },
-        survey=msgspec.to_builtins(survey) | {"positions": survey.positions and Path(survey.positions).name},
+        survey=msgspec.to_builtins(survey)
+        | {"positions": survey.positions and Path(survey.positions).name},
         coverage=coverage.finish(),
         findings=findings,
         not_inspected=coverage.not_inspected,

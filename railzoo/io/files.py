@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
+from itertools import chain, count
 from pathlib import Path
 from typing import Any
 
@@ -97,3 +98,9 @@ def write_text(path: Path, text: str) -> None:
 def require_empty(folder: Path) -> None:
     if folder.exists() and (folder.is_file() or any(folder.iterdir())):
         raise InputError(f"{folder} is not an empty folder. Choose another --out.")
+
+
+def unused(folder: Path) -> Path:
+    """`folder`, or else the first of `folder-2`, `folder-3` and so on that does not exist."""
+    numbered = (folder.with_name(f"{folder.name}-{number}") for number in count(2))
+    return next(path for path in chain([folder], numbered) if not path.exists())

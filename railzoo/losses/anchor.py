@@ -20,7 +20,9 @@ class AnchorLoss(OneStageLoss):
 
     anchored = True
 
-    def __init__(self, box_loss: BoxLoss = "ciou", box_weight: float = 2.0, max_ratio: float = 3.0) -> None:
+    def __init__(
+        self, box_loss: BoxLoss = "ciou", box_weight: float = 2.0, max_ratio: float = 3.0
+    ) -> None:
         super().__init__()
         self.box_loss, self.box_weight, self.max_ratio = BOX_LOSSES[box_loss], box_weight, max_ratio
 
@@ -45,5 +47,7 @@ class AnchorLoss(OneStageLoss):
         return {
             "box": self.box_weight * self.box_loss(guessed, wanted, "sum") / count,
             "object": 2 * objectness.sum() / max(count, len(boxes)),
-            "class": cross_entropy(found.logits[picture, candidate], classes, reduction="sum") / count / 2,
+            "class": cross_entropy(found.logits[picture, candidate], classes, reduction="sum")
+            / count
+            / 2,
         }

@@ -39,7 +39,9 @@ class OneStageLoss(DetectionLoss):
                 "and CentreLoss with CentreHead; set --model.loss to match."
             )
 
-    def forward(self, network: OneStageDetector, tiles: Tensor, targets: Targets) -> dict[str, Tensor]:
+    def forward(
+        self, network: OneStageDetector, tiles: Tensor, targets: Targets
+    ) -> dict[str, Tensor]:
         found = network.candidates(tiles)
         # One more row than any picture needs, so that a batch of clean pictures has a shape.
         boxes = pad_sequence([target["boxes"] for target in targets], batch_first=True)

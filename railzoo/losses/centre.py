@@ -19,7 +19,9 @@ class CentreLoss(OneStageLoss):
 
     anchored = False
 
-    def __init__(self, box_loss: BoxLoss = "ciou", box_weight: float = 2.0, spread: float = 0.17) -> None:
+    def __init__(
+        self, box_loss: BoxLoss = "ciou", box_weight: float = 2.0, spread: float = 0.17
+    ) -> None:
         super().__init__()
         self.box_loss, self.box_weight, self.spread = BOX_LOSSES[box_loss], box_weight, spread
 
@@ -32,7 +34,9 @@ class CentreLoss(OneStageLoss):
         # Every box weighs about the same, however many cells it covers.
         mass = hills.sum(2).clamp(min=1)
         height, owner = hills.max(1)  # (n, k)
-        target = height[..., None] * one_hot(labels.gather(1, owner).clamp(min=0), found.logits.shape[2])
+        target = height[..., None] * one_hot(
+            labels.gather(1, owner).clamp(min=0), found.logits.shape[2]
+        )
         on_hill = height > 0.1
         share = mass.gather(1, owner)
         weight = share.rsqrt().where(on_hill, 1.0)[..., None]

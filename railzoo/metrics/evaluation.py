@@ -7,6 +7,7 @@ hold it to pycocotools.
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -33,12 +34,18 @@ class Evaluation:
     """
 
     def __init__(
-        self, frames: Sequence[Scored], classes: Sequence[str], rule: Rule = "iou", level: float = 0.5
+        self,
+        frames: Sequence[Scored],
+        classes: Sequence[str],
+        rule: Rule = "iou",
+        level: float = 0.5,
     ) -> None:
         self.frames, self.classes, self.rule, self.level = frames, classes, rule, level
         levels = np.array([level, *COCO_LEVELS])
         ranked = [best_first(frame.found) for frame in frames]
-        matches = [match(r, f.truth, f.crowds, levels, rule) for r, f in zip(ranked, frames, strict=True)]
+        matches = [
+            match(r, f.truth, f.crowds, levels, rule) for r, f in zip(ranked, frames, strict=True)
+        ]
         found = Detections.join(ranked)
         order = np.argsort(-found.scores, kind="stable")
         self.found = found[order]
@@ -116,16 +123,23 @@ class Evaluation:
         scores = np.r_[1.0, self.found.scores, 0.0, 0.0]
         return float(scores[kept] + scores[kept + 1]) / 2
 
-    def recall_by_size(self, threshold: float) -> list[dict[str, float]]:
-        """Recall of true boxes by their longer side, in frame pixels, in bins that double."""
+    def recall_by_size(
+        self, threshold: float, mm_per_px: float | None = None
+    ) -> list[dict[str, Any]]:
+        """Recall of true boxes by their longer side, in mm or frame pixels, in bins that double."""
         hit = (self.matches[:, 0] >= 0) & (self.found.scores >= threshold)
         first_of_frame = np.searchsorted(self.truth_frame_of, self.frame_of[hit])
         seen = np.zeros(len(self.truth), bool)
         seen[first_of_frame + self.matches[hit, 0]] = True
-        bins = 2 ** np.floor(np.log2(np.maximum(self.truth.sizes.max(1), 1)))
+        bins = 2 ** np.floor(np.log2(np.maximum(self.truth.sizes.max(1) * (mm_per_px or 1), 1)))
         return [
-            {"from_px": low, "to_px": 2 * low, "boxes": int((bins == low).sum()),
-             "recall": float(seen[bins == low].mean())}
+            {
+                "from": low,
+                "to": 2 * low,
+                "unit": "mm" if mm_per_px else "px",
+                "boxes": int((bins == low).sum()),
+                "recall": float(seen[bins == low].mean()),
+            }
             for low in np.unique(bins).tolist()
         ]
 
@@ -135,8 +149,12 @@ class Evaluation:
         table = np.zeros((nothing + 1, nothing + 1), int)
         for frame in self.frames:
             found = best_first(frame.found[frame.found.scores >= threshold])
-            unnamed = [Detections.of(d.xyxy, 0 * d.labels) for d in (found, frame.truth, frame.crowds)]
-            owners = match(unnamed[0], unnamed[1], unnamed[2], np.array([self.level]), self.rule)[:, 0]
+            unnamed = [
+                Detections.of(d.xyxy, 0 * d.labels) for d in (found, frame.truth, frame.crowds)
+            ]
+            owners = match(unnamed[0], unnamed[1], unnamed[2], np.array([self.level]), self.rule)[
+                :, 0
+            ]
             counted = owners != IGNORED
             rows = np.r_[frame.truth.labels, nothing][owners[counted]]
             np.add.at(table, (rows, found.labels[counted]), 1)

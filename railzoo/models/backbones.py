@@ -107,7 +107,9 @@ class PlainBackbone(Backbone):
         if len(widths) != len(depths):
             raise InputError(f"PlainBackbone has {len(widths)} widths but {len(depths)} depths.")
         self.stages = nn.ModuleList(
-            nn.Sequential(conv_block(before, width, 3, 2), *(_Residual(width) for _ in range(depth)))
+            nn.Sequential(
+                conv_block(before, width, 3, 2), *(_Residual(width) for _ in range(depth))
+            )
             for before, width, depth in zip([in_channels, *widths], widths, depths, strict=False)
         )
         self.strides = [2**n for n in range(1, len(widths) + 1) if 2**n >= first_stride]

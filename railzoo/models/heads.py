@@ -91,13 +91,18 @@ class AnchorHead(Head):
         for width in channels:
             out = nn.Conv2d(2 * width, anchors_per_cell * (5 + len(spec.classes)), 1)
             out.state_dict()["bias"].view(anchors_per_cell, -1)[:, 4] = PRIOR_LOGIT
-            self.levels.append(nn.Sequential(conv_block(width, 2 * width, 3, 1, conv, activation), out))
+            self.levels.append(
+                nn.Sequential(conv_block(width, 2 * width, 3, 1, conv, activation), out)
+            )
 
     def forward(self, maps: list[Tensor]) -> Candidates:
         outputs = [level(features) for level, features in zip(self.levels, maps, strict=True)]
         raw, points, strides = _flatten(outputs, self.strides, self.per_cell)
         anchors = torch.cat(
-            [self.anchors[n].repeat(out.shape[2] * out.shape[3], 1) for n, out in enumerate(outputs)]
+            [
+                self.anchors[n].repeat(out.shape[2] * out.shape[3], 1)
+                for n, out in enumerate(outputs)
+            ]
         )
         # Bounded, so a centre may lie in the next cell and a side be four times its anchor's.
         centres = points + (2 * raw[..., :2].sigmoid() - 1) * strides[:, None]

@@ -28,14 +28,18 @@ def _openvino() -> Any:
 
 def read_card(graph: bytes, source: object) -> ModelCard:
     try:
-        stored = json.loads(_openvino().read_model(graph).get_rt_info(["framework", CARD_KEY]).astype(str))
+        stored = json.loads(
+            _openvino().read_model(graph).get_rt_info(["framework", CARD_KEY]).astype(str)
+        )
     except (RuntimeError, ValueError) as error:
         raise InputError(f"{source}: damaged, or not a model of `railzoo export`.") from error
     return parse_card(stored, source)
 
 
 def runs_here(engine: str) -> bool:
-    return engine != "openvino-bf16" or "BF16" in _openvino().get_property("CPU", "OPTIMIZATION_CAPABILITIES")
+    return engine != "openvino-bf16" or "BF16" in _openvino().get_property(
+        "CPU", "OPTIMIZATION_CAPABILITIES"
+    )
 
 
 def start_engine(name: str, graph: bytes) -> Engine:

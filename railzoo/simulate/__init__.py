@@ -1,0 +1,1 @@
+"""Simulated track with exact labels."""

@@ -64,7 +64,9 @@ class CoverageLog:
             if span:
                 spans.append((spans.pop()[0], span[1]) if runs_on else span)
 
-    def _unseen(self, frame: str, cause: str, reason: str, place: Place, start: int, stop: int) -> None:
+    def _unseen(
+        self, frame: str, cause: str, reason: str, place: Place, start: int, stop: int
+    ) -> None:
         self.not_inspected.append(
             NotInspected(
                 frame=frame,

@@ -44,7 +44,9 @@ class Joiner:
         for label, score, xyxy in record.boxes:  # the surest first
             x0, y0, x1, y1 = xyxy
             upright = (y0, x0, y1, x1) if record.sideways else xyxy
-            piece = _Piece(label, score, Box(record.name, xyxy), place, sum(record.head) / 2, *upright)
+            piece = _Piece(
+                label, score, Box(record.name, xyxy), place, sum(record.head) / 2, *upright
+            )
             pieces = [piece]
             if place.follows and piece.top <= reach:
                 above = next((thing for thing in waiting if piece.continues(thing[-1])), None)

@@ -57,7 +57,9 @@ class _Line:
         if len(self.slots) < 2:
             return None
         at = min(max(int(self.slots.searchsorted(slot, "right")), 1), len(self.slots) - 1)
-        return float((self.values[at] - self.values[at - 1]) / (self.slots[at] - self.slots[at - 1]))
+        return float(
+            (self.values[at] - self.values[at - 1]) / (self.slots[at] - self.slots[at - 1])
+        )
 
     def at(self, slot: float, slope_outside: float | None = None) -> float:
         inside = min(max(slot, self.slots[0]), self.slots[-1])
@@ -70,7 +72,9 @@ class Placer:
 
     def __init__(self, names: list[str], survey: Survey) -> None:
         self.survey = survey
-        self.steps = [1 if survey.frames_in_order else frames_apart(*pair) for pair in pairwise(names)]
+        self.steps = [
+            1 if survey.frames_in_order else frames_apart(*pair) for pair in pairwise(names)
+        ]
         self.slots = list(accumulate((step or 2 for step in self.steps), initial=0))
         table = read_positions(Path(survey.positions), names) if survey.positions else {}
         self.lines = {
@@ -118,13 +122,20 @@ class Placer:
         if line := self.lines.get("chainage"):
             frame_m, spacing = m_per_px and m_per_px * length_px, line.slope(slot)
             start_m = line.at(slot, frame_m)
-            if spacing and length_px and (not frame_m or abs(spacing / frame_m - 1) <= ODOMETER_SLACK):
+            if (
+                spacing
+                and length_px
+                and (not frame_m or abs(spacing / frame_m - 1) <= ODOMETER_SLACK)
+            ):
                 m_per_px = spacing / length_px
             if frame_m and last and (end_m := last.chainage(last.length_px)) is not None:
                 follows = abs(start_m - end_m) <= ODOMETER_SLACK * abs(frame_m)
         elif m_per_px:
             start_m = (self.survey.start_chainage_m or 0.0) + start_px * m_per_px
-        self._last, self._count = Place(slot, start_px, length_px, start_m, m_per_px, follows), self._count + 1
+        self._last, self._count = (
+            Place(slot, start_px, length_px, start_m, m_per_px, follows),
+            self._count + 1,
+        )
         return self._last
 
     def coordinates(self, place: Place, row: float) -> tuple[float | None, float | None]:

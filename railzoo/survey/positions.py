@@ -33,7 +33,9 @@ def read_positions(path: Path, names: list[str]) -> dict[str, dict[int, float]]:
         where = f"{path}, row {number}"
         if len(row) > len(rows[heading]) and any(row[len(rows[heading]) :]):
             raise InputError(f"{where}: more cells than headings. Quote numbers that hold commas.")
-        cells = {name: (row[at].strip(), unit) for name, (at, unit) in columns.items() if at < len(row)}
+        cells = {
+            name: (row[at].strip(), unit) for name, (at, unit) in columns.items() if at < len(row)
+        }
         frame = cells.pop("frame", ("", 1))[0].casefold().replace("\\", "/")
         found = index_of.get(frame, index_of.get(frame.rpartition("/")[2], -1))
         if found is None or re.fullmatch(r"\d[.,]\d+e\+\d+", frame):
@@ -60,7 +62,9 @@ def _find_table(path: Path) -> tuple[list[list[str]], str, int, dict[str, tuple[
             raise InputError(f"{path}: not a CSV file: {error}.") from error
         for heading, row in enumerate(rows[:20]):  # below any title
             keys = [re.sub("[^a-z]", "", cell.casefold()) for cell in row]
-            columns = {COLUMNS[k][0]: (at, COLUMNS[k][1]) for at, k in enumerate(keys) if k in COLUMNS}
+            columns = {
+                COLUMNS[k][0]: (at, COLUMNS[k][1]) for at, k in enumerate(keys) if k in COLUMNS
+            }
             if "frame" in columns and len(columns) > 1:
                 return rows, delimiter, heading, columns
     raise InputError(

@@ -14,9 +14,12 @@ from torch import nn
 
 from railzoo.core.card import CARD_KEY, DataSpec, ModelCard, parse_card
 from railzoo.core.errors import InputError
+from railzoo.core.shipped import RAIL_WEIGHTS
+from railzoo.io.files import read_yaml
 from railzoo.models import Detector
 
-BEST, LAST = "checkpoints/best.ckpt", "checkpoints/last.ckpt"
+BEST, LAST, CONFIG = "checkpoints/best.ckpt", "checkpoints/last.ckpt", "config.yaml"
+SPLIT_SETTINGS = ("root", "group", "split_seed", "validate_on", "mm_per_px")
 OWN_PARTS = "railzoo.models"
 
 
@@ -44,15 +47,22 @@ class Checkpoint:
 
 
 def read_checkpoint(run_or_file: str | Path) -> Checkpoint:
-    """Read a checkpoint file, or the best one of a run folder."""
-    path = Path(run_or_file)
+    """Read a checkpoint file, the best one of a run folder, or the `shipped` one."""
+    path = RAIL_WEIGHTS if run_or_file == "shipped" else Path(run_or_file)
     path = path / BEST if path.is_dir() else path
     if not path.is_file():
         raise InputError(f"{path}: no such checkpoint. Give the --out folder of `railzoo fit`.")
     try:
         stored = torch.load(path, map_location="cpu", weights_only=True)
         entry = dict(stored[CARD_KEY])
-    except (pickle.UnpicklingError, RuntimeError, EOFError, OSError, LookupError, TypeError) as error:
+    except (
+        pickle.UnpicklingError,
+        RuntimeError,
+        EOFError,
+        OSError,
+        LookupError,
+        TypeError,
+    ) as error:
         raise InputError(f"{path}: damaged, or not a checkpoint of `railzoo fit`.") from error
     card = parse_card(entry.get("card"), path)
     weights = {
@@ -64,16 +74,38 @@ def read_checkpoint(run_or_file: str | Path) -> Checkpoint:
     return Checkpoint(path, card, spec, entry["network"], weights)
 
 
-def checkpoint_entry(card: ModelCard, spec: DataSpec, config: dict[str, Any] | None) -> dict[str, Any]:
+def run_of(checkpoint: Path) -> Path | None:
+    """The run folder that a checkpoint file lies in."""
+    run = checkpoint.absolute().parent.parent
+    return run if (run / CONFIG).is_file() else None
+
+
+def data_settings(run: Path) -> dict[str, Any]:
+    """Where a run's pictures are and how they were split. Plain values only, so no code runs."""
+    stored = read_yaml(run / CONFIG).get("data", {}).get("init_args", {})
+    return {
+        f"data.{name}": stored[name]
+        for name in SPLIT_SETTINGS
+        if isinstance(stored.get(name), str | int | float)
+    }
+
+
+def checkpoint_entry(
+    card: ModelCard, spec: DataSpec, config: dict[str, Any] | None
+) -> dict[str, Any]:
     return {"card": msgspec.to_builtins(card), "box_sizes": spec.box_sizes, "network": config}
 
 
 def describe(factory: Any) -> dict[str, Any] | None:
     """A class, or a partial of one, as `class_path` and `init_args`. None for anything else."""
-    target, options = (factory.func, factory.keywords) if isinstance(factory, partial) else (factory, {})
+    target, options = (
+        (factory.func, factory.keywords) if isinstance(factory, partial) else (factory, {})
+    )
     if not isinstance(target, type) or getattr(factory, "args", ()):
         return None
-    arguments = {key: describe(value) if callable(value) else value for key, value in options.items()}
+    arguments = {
+        key: describe(value) if callable(value) else value for key, value in options.items()
+    }
     if any(callable(options[key]) and arguments[key] is None for key in options):
         return None
     return {"class_path": f"{target.__module__}.{target.__qualname__}", "init_args": arguments}

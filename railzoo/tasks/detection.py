@@ -10,31 +10,21 @@ from lightning.pytorch.cli import LRSchedulerCallable, OptimizerCallable
 from torch import Tensor
 
 from railzoo.core.card import CARD_KEY, DataSpec, ModelCard
-from railzoo.core.detections import Array, Detections
+from railzoo.core.detections import Detections
 from railzoo.core.errors import InputError
 from railzoo.data.detection import DetectionData
-from railzoo.data.frames import Frame, Targets, as_batch
+from railzoo.data.frames import Frame, Targets
 from railzoo.losses import DetectionLoss
 from railzoo.metrics import DetectionScore
 from railzoo.metrics.evaluation import Evaluation, Scored
 from railzoo.models import Detector
 from railzoo.tasks.checkpoints import Checkpoint, checkpoint_entry, describe
+from railzoo.tasks.predicting import run_tiles
 from railzoo.tasks.schedules import BudgetCosine, spent_share
 from railzoo.tasks.warm_start import warm_start
 
 # Validation sets are small, so an early epoch is `best` only if it is ahead by more than luck.
 LATER_IS_BETTER = 0.1
-TILES_AT_ONCE = 16
-
-
-@torch.no_grad()
-def run_tiles(network: Detector, tiles: Sequence[Array]) -> list[tuple[Array, Array]]:
-    """Each tile's boxes and scores."""
-    device, outputs = next(network.parameters()).device, []
-    for start in range(0, len(tiles), TILES_AT_ONCE):
-        boxes, scores = network(as_batch(tiles[start : start + TILES_AT_ONCE]).to(device))
-        outputs += zip(boxes.float().cpu().numpy(), scores.float().cpu().numpy(), strict=True)
-    return outputs
 
 
 class DetectionTask(LightningModule):
@@ -50,7 +40,7 @@ class DetectionTask(LightningModule):
         bf16: Train in bfloat16 where the processor has it. Scoring is always in float32.
         not_defects: Classes that reports keep apart from defects.
         wanted_recall: Choose the threshold for this recall on validation data, not for F1.
-        wanted_false_alarms: Or for this many false alarms a frame.
+        wanted_false_alarms: Or for this many false alarms a frame; a km, with `data.mm_per_px`.
     """
 
     def __init__(
@@ -75,7 +65,7 @@ class DetectionTask(LightningModule):
         self.loss, self.make_metrics = loss, metrics
         self.make_optimizer, self.make_scheduler = optimizer, scheduler
         self.start_from, self.bf16, self.not_defects = start_from, bf16, not_defects
-        self.wishes = wanted_recall, wanted_false_alarms
+        self.wanted_recall, self.wanted_false_alarms = wanted_recall, wanted_false_alarms
         self.evaluation: Evaluation | None = None  # of the latest validation or test
 
     def restore(self, checkpoint: Checkpoint, trust: bool = False) -> None:
@@ -85,14 +75,22 @@ class DetectionTask(LightningModule):
 
     def setup(self, stage: str) -> None:
         data: DetectionData = self.trainer.datamodule  # type: ignore[attr-defined]
+        self.prepare(data, stage == "fit")
+
+    def prepare(self, data: DetectionData, training: bool = True) -> None:
+        """Build the network for `data`, or fit `data` to the network that there is."""
         if hasattr(self, "network"):
             data.adopt(self.spec)
         else:
             self._start(data)
-        if stage == "fit":
+        if training:
             self.loss.check(self.network)
+            data.frames("val")
             self.network.train().to(memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.metrics = self.make_metrics(self.spec.classes)
+        self.wishes = self.wanted_recall, self.wanted_false_alarms
+        if self.wanted_false_alarms is not None and (km := data.length_km("val")):
+            self.wishes = None, self.wanted_false_alarms * km / len(data.frames("val"))
 
     def _start(self, data: DetectionData) -> None:
         self.spec = data.spec
@@ -107,7 +105,11 @@ class DetectionTask(LightningModule):
             plan=self.spec.plan,
             threshold=0.5,  # until the first validation
             not_defects=[name for name in self.spec.classes if name.casefold() in apart],
-            training={"data": data.name, "frames": len(data.labelled.split("train")), "start": start},
+            training={
+                "data": data.name,
+                "frames": len(data.labelled.split("train")),
+                "start": start,
+            },
         )
 
     def training_step(self, batch: tuple[Tensor, Targets]) -> Tensor:
@@ -132,7 +134,9 @@ class DetectionTask(LightningModule):
         return frame.strip.detections(outputs, self.spec.plan)
 
     def validation_step(self, frames: list[Frame]) -> None:
-        self.metrics.update([Scored(self.detect(f), f.sample.truth, f.sample.crowds) for f in frames])
+        self.metrics.update(
+            [Scored(self.detect(f), f.sample.truth, f.sample.crowds) for f in frames]
+        )
 
     test_step = validation_step
 

@@ -66,7 +66,9 @@ def _band(grey: Array) -> tuple[Rail | None, float]:
     smooth = cv2.blur(profile[None], (5, 1))[0]
     peak = int(smooth.argmax())
     beds = [np.sort(side)[len(side) // 3] for side in (profile[:peak], profile[peak:]) if len(side)]
-    bed = float(beds[0] if peak > COLUMNS * 0.8 else beds[-1] if peak < COLUMNS * 0.2 else max(beds))
+    bed = float(
+        beds[0] if peak > COLUMNS * 0.8 else beds[-1] if peak < COLUMNS * 0.2 else max(beds)
+    )
     rise = float(smooth[peak]) - bed
     if rise < max(MIN_CONTRAST * smooth[peak], 0.3):
         return None, 0.0

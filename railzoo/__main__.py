@@ -1,0 +1,5 @@
+"""`python -m railzoo`."""
+
+from railzoo.cli.main import main
+
+raise SystemExit(main())

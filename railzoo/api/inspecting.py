@@ -1,0 +1,73 @@
+"""Inspect frames and write the results."""
+
+import logging
+from pathlib import Path
+from typing import Any
+
+from railzoo.api.loading import load
+from railzoo.core.errors import InputError
+from railzoo.core.findings import Inspection
+from railzoo.inspection.frames import FrameJob
+from railzoo.inspection.journal import Journal
+from railzoo.inspection.rail import Frames, list_frames, run_inspection
+from railzoo.report.outputs import FINDINGS, JOURNAL, OUTPUTS, REPORT, summary, write_outputs
+from railzoo.runtime.detector import RailDetector
+from railzoo.survey.description import Survey, read_survey
+
+log = logging.getLogger(__name__)
+
+
+def inspect_rail(
+    frames: Frames,
+    out: str | Path | None = None,
+    model: RailDetector | str | Path | None = None,
+    *,
+    min_score: float | None = None,
+    survey: Survey | str | Path | None = None,
+    report: bool = True,
+    overwrite: bool = False,
+    ray: str | None = None,
+    **settings: Any,
+) -> Inspection:
+    """Inspect a folder of frames, or a list of files and folders.
+
+    Args:
+        frames: They are taken in natural order of their names.
+        out: The folder to write to; a killed run in it resumes. With none, nothing is written.
+        model: See `railzoo.load`.
+        min_score: By default the threshold that was chosen with the model.
+        survey: Where the run was and its scale, or a YAML file of that.
+        report: Write `report.html` too.
+        overwrite: Replace an earlier inspection in `out`.
+        ray: The address of a Ray cluster to run on.
+        settings: Fields of `Survey`, which override those of `survey`.
+    """
+    if min_score is not None and not 0 <= min_score <= 1:
+        raise InputError(f"--min-score runs from 0 to 1, not {min_score}.")
+    described = read_survey(survey, **settings)
+    root, names = list_frames(frames)
+    detector = model if isinstance(model, RailDetector) else load(model)
+    threshold = detector.card.threshold if min_score is None else min_score
+    job = FrameJob(detector, root, threshold, described.head_px)
+    if out is None:
+        return run_inspection(job, names, described, None, ray)
+
+    folder = Path(out).expanduser()
+    journal = Journal(folder / JOURNAL, job)
+    if not overwrite:
+        _require_free(folder, journal)
+    inspection = run_inspection(job, names, described, journal, ray)
+    write_outputs(inspection, folder, root if report else None)
+    journal.path.unlink()
+    log.info("%s\n%s", summary(inspection), (folder / (REPORT if report else FINDINGS)).absolute())
+    return inspection
+
+
+def _require_free(folder: Path, journal: Journal) -> None:
+    """A folder may hold other files, or this same job unfinished, but no other job's results."""
+    taken = [name for name in (*OUTPUTS, JOURNAL) if (folder / name).exists()]
+    if taken and (FINDINGS in taken or not journal.is_ours()):
+        what = "an unfinished inspection with other settings" if taken == [JOURNAL] else taken[0]
+        raise InputError(
+            f"{folder} already holds {what}. Choose another --out, or add --overwrite."
+        )

@@ -1,0 +1,167 @@
+"""Recipes and options in, a task, its data and a trainer out: one route for Python and the CLI."""
+
+import json
+import logging
+import warnings
+from argparse import ArgumentError
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any
+
+import jsonargparse
+from lightning import Callback, LightningDataModule, LightningModule, Trainer
+from lightning.fabric.utilities.exceptions import MisconfigurationException
+from lightning.pytorch.cli import LightningArgumentParser, LightningCLI
+
+from railzoo.core.errors import InputError
+from railzoo.core.shipped import find_recipe
+from railzoo.io.files import read_yaml
+from railzoo.tasks.recording import WholeCheckpoints
+
+Recipes = str | Path | Sequence[str | Path]  # later ones are laid over earlier ones
+Options = Mapping[str, Any] | Sequence[str]  # by dotted name, or as on the command line
+
+TRAINER_DEFAULTS = {
+    "devices": 1,
+    "logger": False,
+    "enable_checkpointing": False,
+    "enable_progress_bar": False,
+    "enable_model_summary": False,
+    "num_sanity_val_steps": 0,
+    "use_distributed_sampler": False,  # the DataModules share frames out without padding
+}
+
+
+def as_flags(options: Options) -> list[str]:
+    if not isinstance(options, Mapping):
+        return list(options)
+    return [
+        f"--{name}={value if isinstance(value, str | Path) else json.dumps(value)}"
+        for name, value in options.items()
+    ]
+
+
+def recipe_files(recipes: Recipes) -> list[Path]:
+    return [
+        find_recipe(name) for name in ([recipes] if isinstance(recipes, str | Path) else recipes)
+    ]
+
+
+class Recipe(LightningCLI):
+    """LightningCLI, up to the point where it would run."""
+
+    def __init__(
+        self, files: Sequence[Path], flags: Sequence[str], callbacks: Sequence[Callback] = ()
+    ) -> None:
+        self.own_callbacks = callbacks
+        for file in files:
+            read_yaml(file)  # for its limits and its messages
+        try:
+            super().__init__(
+                LightningModule,
+                LightningDataModule,
+                subclass_mode_model=True,
+                subclass_mode_data=True,
+                auto_configure_optimizers=False,
+                save_config_callback=None,
+                seed_everything_default=0,
+                trainer_defaults=TRAINER_DEFAULTS,
+                parser_kwargs={
+                    "parser_mode": "omegaconf+",
+                    "exit_on_error": False,
+                    "prog": "railzoo fit",
+                },
+                args=[*(f"--config={file}" for file in files), *flags],
+                run=False,
+            )
+        except (ArgumentError, MisconfigurationException, ValueError) as error:
+            raise _short(error, files, flags) from error
+
+    def add_arguments_to_parser(self, parser: LightningArgumentParser) -> None:
+        parser.add_argument(
+            "--default_epochs",
+            type=int,
+            default=100,
+            help="The budget when --trainer has no max_time, max_epochs or max_steps.",
+        )
+
+    def _add_instantiators(self) -> None:
+        """Lightning would store every setting in the checkpoint, paths on this machine too."""
+
+    def instantiate_trainer(self, **kwargs: Any) -> Trainer:
+        given = self.config_init.trainer
+        if given.max_time is None and given.max_epochs is None and given.max_steps == -1:
+            kwargs["max_epochs"] = self.config.default_epochs
+        return super().instantiate_trainer(
+            callbacks=[*_listed(given.callbacks), *self.own_callbacks],
+            plugins=[*_listed(given.plugins), WholeCheckpoints()],
+            enable_checkpointing=bool(self.own_callbacks),
+            **kwargs,
+        )
+
+    def resolved(self) -> str:
+        """Every setting as YAML, which repeats the run from any folder."""
+        config = self.config.clone()
+        if root := config.get("data.init_args.root"):
+            config["data.init_args.root"] = str(Path(root).expanduser().absolute())
+        return str(self.parser.dump(config, skip_null=False))
+
+    def network_config(self) -> dict[str, Any]:
+        plain: dict[str, Any] = jsonargparse.namespace_to_dict(self.config.model.init_args.network)
+        return plain
+
+
+def _listed(value: Any) -> list[Any]:
+    return [] if value is None else value if isinstance(value, list) else [value]
+
+
+def _short(error: BaseException, files: Sequence[Path], flags: Sequence[str]) -> InputError:
+    cause: BaseException | None = error
+    while cause and not isinstance(cause, InputError):
+        cause = cause.__cause__
+    if cause:
+        return InputError(str(cause))
+    lines = [line.strip() for line in str(error).splitlines() if line.strip()]
+    message = " ".join(lines if len(lines) < 5 else [*lines[:2], "…", *lines[-2:]])
+    return InputError(
+        f"{message}{_suggestion(files, flags)} `railzoo fit --print_config` lists the options."
+    )
+
+
+def _suggestion(files: Sequence[Path], flags: Sequence[str]) -> str:
+    try:
+        known = (
+            {key.replace("init_args.", "") for key in Recipe(files, []).config.keys(True)}
+            if flags
+            else set()
+        )
+    except InputError:
+        return ""
+    for flag in flags:
+        name = flag.removeprefix("--").partition("=")[0].replace("init_args.", "")
+        if (
+            flag.startswith("--")
+            and name not in known
+            and (close := get_close_matches(name, known, 1))
+        ):
+            return f" Did you mean --{close[0]}?"
+    return ""
+
+
+@contextmanager
+def quiet_libraries() -> Iterator[None]:
+    """Hide advice that does not apply here, such as more loader workers or a cloud logger."""
+    names = ("lightning.pytorch", "lightning.fabric", "timm", "huggingface_hub", "httpx")
+    levels = {logging.getLogger(name): logging.getLogger(name).level for name in names}
+    try:
+        for logger in levels:
+            logger.setLevel(logging.ERROR)
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", module=r"lightning\.|huggingface_hub\.")
+            warnings.filterwarnings("ignore", category=FutureWarning)
+            yield
+    finally:
+        for logger, level in levels.items():
+            logger.setLevel(level)

@@ -1,0 +1,112 @@
+"""The commands that inspect track. With an exported model none of them needs torch."""
+
+from argparse import Namespace
+from typing import Any
+
+import railzoo
+
+NOT_ALL_INSPECTED = 3
+SURVEY_FLAGS: dict[str, dict[str, Any]] = {
+    "line": {"help": "the line's name"},
+    "rail": {"help": "which rail, such as left"},
+    "start_chainage_m": {"type": float, "metavar": "M", "help": "where the first frame starts"},
+    "direction": {"choices": ("increasing", "decreasing"), "help": "of the chainage"},
+    "mm_per_px_along": {"type": float, "metavar": "MM"},
+    "mm_per_px_across": {"type": float, "metavar": "MM"},
+    "head_px": {"type": float, "metavar": "PX", "help": "the head's width, if it is misjudged"},
+    "positions": {"metavar": "CSV", "help": "chainage, or latitude and longitude, by frame"},
+    "frames_in_order": {
+        "action": "store_const",
+        "const": True,
+        "help": "each file follows the one before, whatever its name",
+    },
+}
+
+
+def add_commands(commands: Any) -> None:
+    demo = commands.add_parser("demo", help="simulate a stretch of track and inspect it")
+    demo.add_argument("--out", metavar="DIR", help="default: railzoo-demo")
+    demo.set_defaults(call=_demo)
+
+    kinds = commands.add_parser("inspect", help="frames in, findings and a report out")
+    rail = kinds.add_subparsers(required=True).add_parser("rail", help="line-scan frames of a rail")
+    rail.add_argument("frames", nargs="+", metavar="FRAMES_OR_FOLDER")
+    rail.add_argument("--out", required=True, metavar="DIR", help="an unfinished run in it resumes")
+    rail.add_argument(
+        "--model", help="an ONNX file, run or checkpoint (default: the shipped model)"
+    )
+    rail.add_argument("--min-score", type=float, help="default: the model's own threshold")
+    rail.add_argument("--no-report", action="store_true", help="leave out the HTML report")
+    rail.add_argument("--overwrite", action="store_true", help="replace an inspection in --out")
+    rail.add_argument("--engine", help="openvino-bf16, openvino-f32 or onnxruntime")
+    rail.add_argument("--ray", metavar="ADDRESS", help="run on this Ray cluster")
+    rail.add_argument(
+        "--trust", action="store_true", help="let a checkpoint run code that it names"
+    )
+    survey = rail.add_argument_group("survey", "With no scale, places and sizes are in pixels.")
+    survey.add_argument("--survey", metavar="YAML", help="these settings, codes and severities")
+    for name, options in SURVEY_FLAGS.items():
+        survey.add_argument(f"--{name.replace('_', '-')}", **options)
+    rail.set_defaults(call=_inspect_rail)
+
+    diff = commands.add_parser("diff", help="what changed between two inspections of one rail")
+    diff.add_argument("old", metavar="OLD", help="an inspection's folder or findings.json")
+    diff.add_argument("new", metavar="NEW")
+    diff.add_argument("--out", metavar="DIR", help="default: a new folder in NEW")
+    diff.set_defaults(call=_diff)
+
+    review = commands.add_parser("review", help="turn a report's saved review into training labels")
+    review.add_argument("review", metavar="review.json")
+    review.add_argument(
+        "--frames", required=True, metavar="DIR", help="the folder that was inspected"
+    )
+    review.add_argument("--out", required=True, metavar="DIR", help="a new folder, in YOLO layout")
+    review.set_defaults(call=_review)
+
+    kinds = commands.add_parser("simulate", help="frames with exact labels")
+    track = kinds.add_subparsers(required=True).add_parser("rail", help="a run along one rail")
+    track.add_argument("--out", required=True, metavar="DIR")
+    track.add_argument("--frames", type=int, default=40)
+    track.add_argument("--seed", type=int, default=0, help="which track")
+    track.add_argument(
+        "--visit", type=int, default=0, help="later visits find some defects changed"
+    )
+    track.add_argument("--drift", type=float, default=0.0, help="odometer error, such as 0.01")
+    track.add_argument("--reverse", action="store_true", help="run the other way")
+    track.set_defaults(call=_simulate)
+
+
+def exit_status(inspection: Any) -> int:
+    return NOT_ALL_INSPECTED if inspection.not_inspected else 0
+
+
+def _demo(args: Namespace) -> None:
+    railzoo.demo(args.out)
+
+
+def _inspect_rail(args: Namespace) -> int:
+    inspection = railzoo.inspect_rail(
+        args.frames,
+        args.out,
+        railzoo.load(args.model, args.engine, args.trust),
+        min_score=args.min_score,
+        survey=args.survey,
+        report=not args.no_report,
+        overwrite=args.overwrite,
+        ray=args.ray,
+        **{name: getattr(args, name) for name in SURVEY_FLAGS},
+    )
+    return exit_status(inspection)
+
+
+def _diff(args: Namespace) -> int:
+    changes = railzoo.diff(args.old, args.new, args.out or True)
+    return NOT_ALL_INSPECTED if changes.counts["not inspected"] else 0
+
+
+def _review(args: Namespace) -> None:
+    railzoo.labels_from_review(args.review, args.frames, args.out)
+
+
+def _simulate(args: Namespace) -> None:
+    railzoo.simulate_rail(args.out, args.frames, args.seed, args.visit, args.drift, args.reverse)

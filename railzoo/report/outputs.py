@@ -1,0 +1,85 @@
+"""The files of an inspection."""
+
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from railzoo.core.findings import Finding, Inspection
+from railzoo.io.documents import write_json
+from railzoo.io.tables import write_csv
+
+FINDINGS, TABLE, GAPS, MAP, REPORT = OUTPUTS = (
+    "findings.json",
+    "findings.csv",
+    "not_inspected.csv",
+    "findings.geojson",
+    "report.html",
+)
+JOURNAL = "unfinished.jsonl"
+FIELDS = [name for name in Finding.__struct_fields__ if name != "boxes"]
+
+
+def write_outputs(inspection: Inspection, folder: Path, frames: Path | None) -> None:
+    """With the folder of `frames`, the report too. `findings.json` is last: it marks the end."""
+    for name in OUTPUTS:
+        (folder / name).unlink(missing_ok=True)
+    survey = inspection.survey
+    write_csv(
+        folder / TABLE,
+        [*FIELDS, "line", "rail", "frame", "x0", "y0", "x1", "y1", "frames"],
+        (
+            [
+                *_values(f).values(),
+                survey["line"],
+                survey["rail"],
+                f.boxes[0].frame,
+                *f.boxes[0].xyxy,
+                len(f.boxes),
+            ]
+            for f in inspection.findings
+        ),
+    )
+    write_csv(
+        folder / GAPS,
+        ["frame", "cause", "reason", "from_m", "to_m", "from_px", "to_px"],
+        (
+            [gap.frame, gap.cause, gap.reason, *(gap.chainage_m or (None, None)), *gap.along_px]
+            for gap in inspection.not_inspected
+        ),
+    )
+    if located := [finding for finding in inspection.findings if finding.latitude is not None]:
+        write_json(
+            folder / MAP, {"type": "FeatureCollection", "features": list(map(_feature, located))}
+        )
+    if frames:
+        from railzoo.report.page import write_report  # Jinja takes a tenth of a short run to load
+
+        write_report(inspection, frames, folder / REPORT)
+    write_json(folder / FINDINGS, inspection)
+
+
+def summary(inspection: Inspection) -> str:
+    counts = Counter((not finding.defect, finding.label) for finding in inspection.findings)
+    defects, others = (
+        ", ".join(f"{n} {label}" for (other, label), n in sorted(counts.items()) if other == apart)
+        for apart in (False, True)
+    )
+    text = f"{inspection.frames} frames in {inspection.seconds:.1f} s. Defects: {defects or 'none found'}."
+    if others:
+        text += f" Not defects: {others}."
+    if causes := Counter(gap.cause for gap in inspection.not_inspected):
+        text += f"\nNOT INSPECTED: {', '.join(f'{n} × {cause}' for cause, n in causes.items())}."
+    return text
+
+
+def _values(finding: Finding) -> dict[str, Any]:
+    values = msgspec.structs.asdict(finding)
+    return {name: values[name] for name in FIELDS}
+
+
+def _feature(finding: Finding) -> dict[str, Any]:
+    point = {"type": "Point", "coordinates": [finding.longitude, finding.latitude]}
+    properties = _values(finding) | {"frame": finding.boxes[0].frame}
+    return {"type": "Feature", "geometry": point, "properties": properties}
