@@ -12,13 +12,14 @@ if TYPE_CHECKING:
     from railzoo.api.scoring import test as test
     from railzoo.api.scoring import validate as validate
     from railzoo.api.surveys import diff as diff
-    from railzoo.api.surveys import labels_from_review as labels_from_review
+    from railzoo.api.surveys import read_findings as read_findings
     from railzoo.api.training import fit as fit
     from railzoo.core.errors import InputError as InputError
     from railzoo.data.fetch import fetch as fetch
     from railzoo.export.exporting import export_model as export_model
     from railzoo.simulate.runs import simulate_rail as simulate_rail
     from railzoo.survey.description import Survey as Survey
+    from railzoo.survey.review import labels_from_review as labels_from_review
 
 __version__ = "0.1.0"
 
@@ -38,9 +39,10 @@ _HOMES = {
     "fetch": "data.fetch",
     "fit": "api.training",
     "inspect_rail": "api.inspecting",
-    "labels_from_review": "api.surveys",
+    "labels_from_review": "survey.review",
     "load": "api.loading",
     "predict": "api.scoring",
+    "read_findings": "api.surveys",
     "simulate_rail": "simulate.runs",
     "test": "api.scoring",
     "validate": "api.scoring",

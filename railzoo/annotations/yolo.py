@@ -13,9 +13,11 @@ from railzoo.annotations.labels import (
     clean_boxes,
     split_in,
 )
+from railzoo.core.detections import Detections
 from railzoo.core.errors import InputError
 from railzoo.core.samples import LabelledSet, Sample
-from railzoo.io.files import read_text, read_yaml
+from railzoo.io.files import read_text, read_yaml, write_text
+from railzoo.vision.boxes import to_centres
 
 NAME_FILES = ("classes.txt", "obj.names")
 NOT_LABELS = ("classes", "readme", "license", "licence", "notes", *SPLIT_NAMES)
@@ -117,3 +119,17 @@ def _rows(
         corners.append([*points.min(0), *points.max(0)])
         labels.append(int(label))
     return corners, labels
+
+
+def write_yolo_labels(path: Path, boxes: Detections, size: tuple[int, int]) -> None:
+    shares = to_centres(boxes.xyxy) / (size * 2)
+    rows = (
+        " ".join([str(label), *(f"{v:.6f}" for v in row)])
+        for label, row in zip(boxes.labels, shares, strict=True)
+    )
+    write_text(path, "".join(f"{row}\n" for row in rows))
+
+
+def write_yolo_names(root: Path, classes: list[str]) -> None:
+    """A `data.yaml` with no splits, so that training makes its own."""
+    write_text(root / "data.yaml", yaml.safe_dump({"names": classes}, allow_unicode=True))

@@ -106,7 +106,7 @@ class Recipe(LightningCLI):
         config = self.config.clone()
         if root := config.get("data.init_args.root"):
             config["data.init_args.root"] = str(Path(root).expanduser().absolute())
-        return str(self.parser.dump(config, skip_null=False))
+        return str(self.parser.dump(config, skip_unset=False))
 
     def network_config(self) -> dict[str, Any]:
         plain: dict[str, Any] = jsonargparse.namespace_to_dict(self.config.model.init_args.network)

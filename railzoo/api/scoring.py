@@ -80,6 +80,8 @@ def _open(
     stored = read_checkpoint(checkpoint or runs[0])
     run = run_of(stored.path)
     # The run's own split, or pictures that it was trained on could be scored.
-    settings = data_settings(run) if run else {}
-    flags = as_flags(settings | ({"data.root": data} if data else {})) + as_flags(options)
+    settings = (data_settings(run) if run else {}) | ({"root": data} if data else {})
+    flags = as_flags({f"data.{name}": value for name, value in settings.items()}) + as_flags(
+        options
+    )
     return Recipe(files, flags), stored, Path(out or run or "runs")

@@ -1,9 +1,11 @@
 """The commands that inspect track. With an exported model none of them needs torch."""
 
 from argparse import Namespace
+from pathlib import Path
 from typing import Any
 
 import railzoo
+from railzoo.io.files import unused
 
 NOT_ALL_INSPECTED = 3
 SURVEY_FLAGS: dict[str, dict[str, Any]] = {
@@ -100,7 +102,8 @@ def _inspect_rail(args: Namespace) -> int:
 
 
 def _diff(args: Namespace) -> int:
-    changes = railzoo.diff(args.old, args.new, args.out or True)
+    beside = Path(args.new) if Path(args.new).is_dir() else Path(args.new).parent
+    changes = railzoo.diff(args.old, args.new, args.out or unused(beside / "diff"))
     return NOT_ALL_INSPECTED if changes.counts["not inspected"] else 0
 
 

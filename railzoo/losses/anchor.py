@@ -27,7 +27,8 @@ class AnchorLoss(OneStageLoss):
         self.box_loss, self.box_weight, self.max_ratio = BOX_LOSSES[box_loss], box_weight, max_ratio
 
     def terms(self, found: Candidates, boxes: Tensor, labels: Tensor) -> dict[str, Tensor]:
-        assert found.anchors is not None and found.objectness is not None
+        assert found.anchors is not None
+        assert found.objectness is not None
         centres, sizes = centres_and_sizes(boxes[:, :, None])  # (n, m, 1, 2)
         ratio = (sizes / found.anchors).log().abs().amax(3).exp()  # (n, m, k)
         cells_away = (centres - found.points).abs() / found.strides[:, None]

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from railzoo.core.detections import Array, Detections
+from railzoo.core.errors import InputError
 from railzoo.metrics.matching import FALSE_ALARM, IGNORED, Rule, best_first, match
 
 COCO_LEVELS = np.linspace(0.5, 0.95, 10)
@@ -25,6 +26,23 @@ class Scored:
     found: Detections
     truth: Detections
     crowds: Detections
+
+
+@dataclass(frozen=True)
+class Wish:
+    """What a threshold should give. With neither, it gives the best F1."""
+
+    recall: float | None = None
+    false_alarms: float | None = None  # a frame, or a km where the length is known
+
+    def __post_init__(self) -> None:
+        if self.recall is not None and self.false_alarms is not None:
+            raise InputError("A threshold can be set for a recall or for false alarms, not both.")
+        if not (0 <= (self.recall or 0) <= 1 and (self.false_alarms or 0) >= 0):
+            raise InputError("A wanted recall runs from 0 to 1, and false alarms from 0 up.")
+
+    def __bool__(self) -> bool:
+        return self.recall is not None or self.false_alarms is not None
 
 
 class Evaluation:
@@ -107,15 +125,13 @@ class Evaluation:
             "false_alarms_per_frame": alarms / len(self.frames),
         }
 
-    def choose_threshold(
-        self, recall: float | None = None, false_alarms_per_frame: float | None = None
-    ) -> float:
-        """The threshold with the best F1, or one that meets the given wish as well as it can."""
+    def choose_threshold(self, wish: Wish | None = None, km: float | None = None) -> float:
+        """The threshold that meets `wish` as well as it can, on frames that show `km` of rail."""
         hits, alarms = self.tally
-        if recall is not None:
-            kept = int(np.searchsorted(hits, min(recall * len(self.truth) - 1e-9, hits[-1])))
-        elif false_alarms_per_frame is not None:
-            allowed = false_alarms_per_frame * len(self.frames)
+        if wish and wish.recall is not None:
+            kept = int(np.searchsorted(hits, min(wish.recall * len(self.truth) - 1e-9, hits[-1])))
+        elif wish and wish.false_alarms is not None:
+            allowed = wish.false_alarms * (km or len(self.frames))
             kept = int(np.searchsorted(alarms, allowed + 1e-9)) - 1
         else:
             kept = max(1, int(np.argmax(hits / np.maximum(hits + alarms + len(self.truth), 1))))

@@ -12,6 +12,7 @@ from railzoo.core.detections import Array
 from railzoo.core.errors import InputError
 
 Engine = Callable[[Sequence[Array]], list[tuple[Array, Array]]]  # tiles to boxes and scores
+INPUT_NAME = "tile"  # uint8, (1, 1, length, width)
 ENGINES = ("openvino-bf16", "openvino-f32", "onnxruntime")
 
 
@@ -75,7 +76,7 @@ def _start_onnxruntime(graph: bytes) -> Engine:
     session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
 
     def run(tiles: Sequence[Array]) -> list[tuple[Array, Array]]:
-        outputs = (session.run(None, {"tile": tile[None, None]}) for tile in tiles)
+        outputs = (session.run(None, {INPUT_NAME: tile[None, None]}) for tile in tiles)
         return [(boxes[0], scores[0]) for boxes, scores in outputs]
 
     return run

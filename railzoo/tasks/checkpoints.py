@@ -84,7 +84,7 @@ def data_settings(run: Path) -> dict[str, Any]:
     """Where a run's pictures are and how they were split. Plain values only, so no code runs."""
     stored = read_yaml(run / CONFIG).get("data", {}).get("init_args", {})
     return {
-        f"data.{name}": stored[name]
+        name: stored[name]
         for name in SPLIT_SETTINGS
         if isinstance(stored.get(name), str | int | float)
     }

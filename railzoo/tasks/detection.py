@@ -16,7 +16,7 @@ from railzoo.data.detection import DetectionData
 from railzoo.data.frames import Frame, Targets
 from railzoo.losses import DetectionLoss
 from railzoo.metrics import DetectionScore
-from railzoo.metrics.evaluation import Evaluation, Scored
+from railzoo.metrics.evaluation import Evaluation, Scored, Wish
 from railzoo.models import Detector
 from railzoo.tasks.checkpoints import Checkpoint, checkpoint_entry, describe
 from railzoo.tasks.predicting import run_tiles
@@ -57,15 +57,11 @@ class DetectionTask(LightningModule):
         wanted_false_alarms: float | None = None,
     ) -> None:
         super().__init__()
-        if wanted_recall is not None and wanted_false_alarms is not None:
-            raise InputError("Give --model.wanted_recall or wanted_false_alarms, not both.")
-        if not 0 <= (wanted_recall or 0) <= 1 or (wanted_false_alarms or 0) < 0:
-            raise InputError("wanted_recall runs from 0 to 1, and wanted_false_alarms from 0 up.")
         self.make_network, self.network_config = network, describe(network)
         self.loss, self.make_metrics = loss, metrics
         self.make_optimizer, self.make_scheduler = optimizer, scheduler
         self.start_from, self.bf16, self.not_defects = start_from, bf16, not_defects
-        self.wanted_recall, self.wanted_false_alarms = wanted_recall, wanted_false_alarms
+        self.wish = Wish(wanted_recall, wanted_false_alarms)
         self.evaluation: Evaluation | None = None  # of the latest validation or test
 
     def restore(self, checkpoint: Checkpoint, trust: bool = False) -> None:
@@ -88,9 +84,7 @@ class DetectionTask(LightningModule):
             data.frames("val")
             self.network.train().to(memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.metrics = self.make_metrics(self.spec.classes)
-        self.wishes = self.wanted_recall, self.wanted_false_alarms
-        if self.wanted_false_alarms is not None and (km := data.length_km("val")):
-            self.wishes = None, self.wanted_false_alarms * km / len(data.frames("val"))
+        self.val_km = data.length_km("val") if self.wish else None
 
     def _start(self, data: DetectionData) -> None:
         self.spec = data.spec
@@ -142,8 +136,8 @@ class DetectionTask(LightningModule):
 
     def on_validation_epoch_end(self) -> None:
         evaluation = self._evaluate()
-        if self.trainer.state.fn == "fit" or self.wishes != (None, None):
-            self.card.threshold = evaluation.choose_threshold(*self.wishes)
+        if self.trainer.state.fn == "fit" or self.wish:
+            self.card.threshold = evaluation.choose_threshold(self.wish, self.val_km)
         figures = self._log_figures("val", evaluation)
         if self.trainer.state.fn == "fit":
             self.card.scores = {"val": figures}

@@ -14,7 +14,7 @@ from railzoo.vision.boxes import transposed
 from railzoo.vision.rail import Rail, find_rail, lies_sideways
 from railzoo.vision.strips import across_and_along, shrink_for
 
-SMALL_BOX_PX = 10  # what the tenth percentile of box sizes should measure in the network
+SMALL_BOX_PX = 13  # what the tenth percentile of box sizes should measure in the network
 RAIL_STRIP_WIDTHS = (64, 320)  # network pixels
 PICTURE_WIDTHS = (64, 640)
 MAX_TILE_LENGTH = 640

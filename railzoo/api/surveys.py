@@ -1,0 +1,63 @@
+"""Compare two inspections of one rail."""
+
+import logging
+from pathlib import Path
+
+from railzoo.core.findings import FINDINGS_FORMAT, Inspection
+from railzoo.io.documents import read_document, write_json
+from railzoo.io.files import require_empty
+from railzoo.io.tables import write_csv
+from railzoo.report.outputs import FINDINGS
+from railzoo.survey.changes import Change, Changes, compare
+
+log = logging.getLogger(__name__)
+
+SIDE_FIELDS = ("id", "chainage_m", "length_mm", "width_mm", "length_px", "width_px", "severity")
+
+
+def read_findings(path: str | Path) -> Inspection:
+    """Read a `findings.json`, or the one in a folder."""
+    file = Path(path, FINDINGS) if Path(path).is_dir() else Path(path)
+    return read_document(file, Inspection, FINDINGS_FORMAT)
+
+
+def diff(
+    old: Inspection | str | Path, new: Inspection | str | Path, out: str | Path | None = None
+) -> Changes:
+    """Say of each finding whether it is new, grown, unchanged, not seen again or not inspected.
+
+    Args:
+        old: An inspection, its folder or its `findings.json`.
+        new: The same, of a later run.
+        out: A new folder for `changes.json` and `changes.csv`. With none, nothing is written.
+    """
+    if out:
+        require_empty(Path(out))
+    changes = compare(
+        *(run if isinstance(run, Inspection) else read_findings(run) for run in (old, new))
+    )
+    log.info("Defects: %s.", ", ".join(f"{n} {state}" for state, n in changes.counts.items()))
+    if changes.alignment == "unsure":
+        log.warning(
+            "Too few findings confirm how the runs line up. Check the pairs in the reports."
+        )
+    if out:
+        sides = [f"{side}_{name}" for side in ("old", "new") for name in (*SIDE_FIELDS, "frame")]
+        headings = ["state", "label", "defect", "inspected_before", *sides]
+        write_csv(Path(out, "changes.csv"), headings, map(_row, changes.changes))
+        write_json(Path(out, "changes.json"), changes)
+        log.info("%s", Path(out, "changes.csv").absolute())
+    return changes
+
+
+def _row(change: Change) -> list[object]:
+    row: list[object] = [
+        change.state,
+        change.latest.label,
+        change.latest.defect,
+        change.inspected_before,
+    ]
+    for finding in (change.old, change.new):
+        row += [finding and getattr(finding, name) for name in SIDE_FIELDS]
+        row.append(finding and finding.boxes[0].frame)
+    return row

@@ -1,0 +1,73 @@
+"""Hold an exported graph to its checkpoint, on final detections."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from railzoo.core.card import ModelCard
+from railzoo.core.detections import Array, Detections
+from railzoo.data.frames import Frame
+from railzoo.metrics.evaluation import Evaluation, Scored
+from railzoo.runtime.engines import Engine
+from railzoo.vision.boxes import iou
+
+MAX_CHANGE, MAX_INT8_LOSS = 0.005, 0.01  # of mAP50
+MIN_AGREEMENT = 0.9  # share of findings that the other side has too
+SAME_BOX_IOU, SAME_SCORE = 0.7, 0.1
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One engine's pass over the check frames."""
+
+    outputs: list[list[tuple[Array, Array]]]
+    evaluation: Evaluation
+    seconds: float  # for a typical frame
+
+    @property
+    def map50(self) -> float:
+        return self.evaluation.average_precisions().get("mAP50", 0.0)
+
+
+def run_trial(engine: Engine, frames: Sequence[Frame], card: ModelCard) -> Trial:
+    outputs, scored, times = [], [], []
+    for frame in frames:
+        started = time.perf_counter()
+        outputs.append(engine(frame.strip.tiles(card.plan)) if frame.strip else [])
+        times.append(time.perf_counter() - started)
+        found = frame.strip.detections(outputs[-1], card.plan) if frame.strip else Detections.of()
+        scored.append(Scored(found, frame.sample.truth, frame.sample.crowds))
+    return Trial(outputs, Evaluation(scored, card.classes), float(np.median(times)))
+
+
+def agreement(reference: Trial, trial: Trial, threshold: float) -> float:
+    """The share of either side's findings for which the other has a like box and score."""
+    alike: list[bool] = []
+    for index, (ours, theirs) in enumerate(
+        zip(reference.evaluation.frames, trial.evaluation.frames, strict=True)
+    ):
+        # Outputs equal but for rounding can still break an untrained network's ties differently.
+        equal = all(
+            np.allclose(a, b, rtol=1e-3, atol=1e-4)
+            for pair in zip(reference.outputs[index], trial.outputs[index], strict=True)
+            for a, b in zip(*pair, strict=True)
+        )
+        for a, b in ((ours.found, theirs.found), (theirs.found, ours.found)):
+            a = a[(a.scores >= threshold) | (a.scores == a.scores.max(initial=0))]
+            like = (iou(a.xyxy, b.xyxy) >= SAME_BOX_IOU) & (a.labels[:, None] == b.labels)
+            alike += list(
+                (like & (np.abs(a.scores[:, None] - b.scores) <= SAME_SCORE)).any(1) | equal
+            )
+    return float(np.mean(alike)) if alike else 1.0
+
+
+def passes(reference: Trial, trial: Trial, card: ModelCard) -> tuple[bool, str]:
+    """Whether `trial` is close enough, and the figures."""
+    change, agreed = trial.map50 - reference.map50, agreement(reference, trial, card.threshold)
+    close = change >= -MAX_INT8_LOSS if card.int8 else abs(change) <= MAX_CHANGE
+    figures = (
+        f"mAP50 {trial.map50:.4f} against {reference.map50:.4f}, {agreed:.0%} of findings alike"
+    )
+    return close and agreed >= MIN_AGREEMENT, figures
