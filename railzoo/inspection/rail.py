@@ -4,6 +4,7 @@ import os
 import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 import msgspec
 from tqdm import tqdm
@@ -48,13 +49,31 @@ def run_inspection(
 ) -> Inspection:
     card = job.detector.card
     survey.check(card.classes)
-    placer = Placer(names, survey)
-    joiner = Joiner(placer, card.not_defects)
-    coverage = CoverageLog(one_run=bool(survey.mm_per_px_along or survey.positions))
+    model = {
+        "sha256": job.detector.digest,
+        "engine": job.detector.engine_name,
+        "classes": card.classes,
+        "min_score": job.min_score,
+        "trained_on": card.training.get("data"),
+    }
+    return assemble(_records(job, names, journal, ray), names, survey, model, card.not_defects)
 
+
+def assemble(
+    records: Iterator[FrameRecord],
+    names: list[str],
+    survey: Survey,
+    model: dict[str, Any],
+    not_defects: list[str],
+) -> Inspection:
+    """Place the result of each of `names` on the track, as it comes."""
+    placer = Placer(names, survey)
+    joiner = Joiner(placer, not_defects)
+    coverage = CoverageLog(one_run=bool(survey.mm_per_px_along or survey.positions))
     started = time.perf_counter()
-    records = _with_lengths(_records(job, names, journal, ray))
-    for record in tqdm(records, total=len(names), unit="frame", delay=1, disable=None):
+    for record in tqdm(
+        _with_lengths(records), total=len(names), unit="frame", delay=1, disable=None
+    ):
         place = placer.place(record.length_px)
         joiner.add(record, place)
         coverage.add(record, place)
@@ -63,13 +82,7 @@ def run_inspection(
         status="incomplete" if coverage.not_inspected else "complete",
         frames=len(names),
         seconds=round(time.perf_counter() - started, 4),
-        model={
-            "sha256": job.detector.digest,
-            "engine": job.detector.engine_name,
-            "classes": card.classes,
-            "min_score": job.min_score,
-            "trained_on": card.training.get("data"),
-        },
+        model=model,
         survey=msgspec.to_builtins(survey)
         | {"positions": survey.positions and Path(survey.positions).name},
         coverage=coverage.finish(),

@@ -1,0 +1,42 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+import railzoo
+from tests.tiny import NARROW, write_tiny_set
+
+settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
+settings.load_profile("seeded")
+os.environ["HF_HUB_OFFLINE"] = "1"
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    if not os.environ.get("RAILZOO_DATA"):
+        pytest.skip("RAILZOO_DATA does not name the folder of real data sets")
+    return Path(os.environ["RAILZOO_DATA"])
+
+
+@pytest.fixture(scope="session")
+def tiny_set(tmp_path_factory):
+    return write_tiny_set(tmp_path_factory.mktemp("data") / "tiny")
+
+
+@pytest.fixture(scope="session")
+def tiny_run(tiny_set, tmp_path_factory):
+    """A narrow `rail/fast`, trained just enough to find the tiny set's marks."""
+    options = NARROW["rail/fast"] | {"trainer.max_epochs": 3, "data.epoch_crops": 1200}
+    return railzoo.fit("rail/fast", tiny_set, tmp_path_factory.mktemp("runs") / "tiny", options)
+
+
+@pytest.fixture(scope="session")
+def track(tmp_path_factory):
+    """A simulated run. Tests that change it take a copy."""
+    return railzoo.simulate_rail(tmp_path_factory.mktemp("simulated") / "track", frames=24, seed=1)
+
+
+@pytest.fixture(scope="session")
+def shipped():
+    return railzoo.load()

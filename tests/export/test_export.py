@@ -1,0 +1,55 @@
+import numpy as np
+import pytest
+import torch
+
+import railzoo
+from railzoo.core.errors import InputError
+from railzoo.export import exporting, graph
+
+
+@pytest.fixture(scope="module")
+def model(tiny_run, tmp_path_factory):
+    path = tmp_path_factory.mktemp("export") / "model.onnx"
+    railzoo.export_model(tiny_run, path)
+    return path
+
+
+@pytest.mark.parametrize("engine", ["openvino-f32", "onnxruntime"])
+def test_each_engine_finds_what_the_checkpoint_finds(model, tiny_run, tiny_set, engine):
+    ours, theirs = railzoo.load(model, engine), railzoo.load(tiny_run)
+    for picture in (tiny_set / "images/test").iterdir():
+        a, b = ours.predict(picture), theirs.predict(picture)
+        assert a.names == b.names != []
+        np.testing.assert_allclose(a.detections.xyxy, b.detections.xyxy, atol=0.05)
+
+
+def test_an_export_is_one_file_that_names_no_folder(model, tiny_run):
+    assert list(model.parent.iterdir()) == [model]
+    for folder in (railzoo.__path__[0], torch.__path__[0], tiny_run.parent):
+        assert str(folder).encode() not in model.read_bytes()
+    with pytest.raises(InputError, match="--overwrite"):
+        railzoo.export_model(tiny_run, model)
+
+
+def test_int8_with_a_threshold_for_a_wanted_recall(tiny_run, tmp_path):
+    card = railzoo.export_model(tiny_run, tmp_path / "a.onnx", int8=True, recall=0.5)
+    assert railzoo.load(tmp_path / "a.onnx").card.threshold == card.threshold
+    assert b"QuantizeLinear" in (tmp_path / "a.onnx").read_bytes()
+    assert 0.5 <= card.scores["val"]["recall"] < 0.7
+
+
+def test_an_int8_model_that_loses_accuracy_is_refused(tiny_run, tmp_path, monkeypatch):
+    def badly(model, tiles):
+        return graph.quantise(model, [np.full_like(tiles[0], 100)])
+
+    monkeypatch.setattr(exporting, "quantise", badly)
+    with pytest.raises(InputError, match=r"differs from its checkpoint .*mAP50 0\.\d+ against"):
+        railzoo.export_model(tiny_run, tmp_path / "a.onnx", int8=True)
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("content", [b"", b"not a model"])
+def test_a_damaged_model_is_named(tmp_path, content):
+    (tmp_path / "a.onnx").write_bytes(content)
+    with pytest.raises(InputError, match=r"a\.onnx: damaged"):
+        railzoo.load(tmp_path / "a.onnx")

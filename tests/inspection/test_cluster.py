@@ -1,0 +1,58 @@
+import os
+import signal
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+
+import railzoo
+
+
+@pytest.fixture
+def cluster(monkeypatch):
+    monkeypatch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")  # keeps Ray on loopback
+    ray = pytest.importorskip("ray")
+    context = ray.init("local", num_cpus=2, include_dashboard=False, object_store_memory=100 << 20)
+    assert context.address_info["node_ip_address"] == "127.0.0.1"
+    yield context.address_info["address"]
+    ray.shutdown()
+
+
+def busy_workers():
+    """Our cluster's workers that are examining frames, by the title that Ray gives them."""
+    import psutil
+
+    for process in psutil.Process().children(recursive=True):
+        try:
+            if "_examine_batch" in " ".join(process.cmdline()):
+                yield process.pid
+        except psutil.Error:
+            continue
+
+
+def test_ray_gives_the_local_findings_though_a_worker_is_killed(cluster, track, shipped, tmp_path):
+    originals = sorted((track / "images").iterdir())
+    (tmp_path / "frames").mkdir()
+    for index in range(720):
+        Path(tmp_path, f"frames/{index}.jpg").symlink_to(originals[index % len(originals)])
+    journal = tmp_path / "out/unfinished.jsonl"
+    with ThreadPoolExecutor() as pool:
+        run = pool.submit(
+            railzoo.inspect_rail,
+            tmp_path / "frames",
+            tmp_path / "out",
+            shipped,
+            ray=cluster,
+            report=False,
+        )
+        victim = None
+        while not (victim or run.done()):
+            victim = (
+                next(busy_workers(), None)
+                if journal.exists() and journal.stat().st_size > 5000
+                else None
+            )
+        os.kill(victim, signal.SIGKILL)
+    local = railzoo.inspect_rail(tmp_path / "frames", model=shipped)
+    assert run.result().findings == local.findings != []
+    assert run.result().coverage == local.coverage

@@ -1,0 +1,53 @@
+import pytest
+import torch
+
+import railzoo
+from railzoo.core.errors import InputError
+from railzoo.tasks.checkpoints import BEST
+
+
+class Touch:
+    def __init__(self, path):
+        self.path = path
+
+    def __reduce__(self):
+        return open, (self.path, "w")
+
+
+def rewritten(run, path, change):
+    stored = torch.load(run / BEST, weights_only=True)
+    change(stored["railzoo"])
+    torch.save(stored, path)
+    return path
+
+
+@pytest.mark.parametrize(
+    "named",
+    [
+        "logging.FileHandler",
+        "railzoo.models.heads.np.save",
+        "railzoo.models.backbones.get_close_matches",
+    ],
+)
+def test_a_checkpoint_cannot_name_code_to_run(tiny_run, tmp_path, named):
+    part = {"class_path": named, "init_args": {}}
+    path = rewritten(
+        tiny_run,
+        tmp_path / "a.ckpt",
+        lambda entry: entry["network"]["init_args"].update(backbone=part),
+    )
+    with pytest.raises(InputError, match=r"--trust|Install its package"):
+        railzoo.load(path)
+
+
+def test_a_pickle_runs_nothing(tmp_path):
+    torch.save({"railzoo": Touch(str(tmp_path / "ran"))}, tmp_path / "a.ckpt")
+    with pytest.raises(InputError, match="not a checkpoint"):
+        railzoo.load(tmp_path / "a.ckpt")
+    assert not (tmp_path / "ran").exists()
+
+
+def test_a_later_format_asks_for_an_upgrade(tiny_run, tmp_path):
+    path = rewritten(tiny_run, tmp_path / "a.ckpt", lambda entry: entry["card"].update(format=2))
+    with pytest.raises(InputError, match="Upgrade railzoo"):
+        railzoo.load(path)
