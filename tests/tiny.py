@@ -16,6 +16,7 @@ NARROW = {
         "model.network.neck.width": 16,
         "model.bf16": False,
         "data.crop_length": 64,
+        "data.scale": 1,
     },
     "rail/mobilenet-yolov4": {
         "model.network.backbone.name": "mobilenetv3_small_050",
@@ -23,6 +24,7 @@ NARROW = {
         "model.network.neck.width": 8,
         "model.bf16": False,
         "data.crop_length": 64,
+        "data.scale": 1,
     },
 }
 
@@ -60,4 +62,6 @@ def frame(name, *boxes, **more):
 
 def inspection_of(records, **survey):
     model = {"sha256": "0" * 64, "classes": ["defect", "dirt"], "min_score": 0.5, "trained_on": "x"}
-    return assemble(iter(records), [r.name for r in records], Survey(**survey), model, ["dirt"])
+    return assemble(
+        iter(records), [r.name for r in records], Survey(**survey), model, ["dirt", "gap"]
+    )

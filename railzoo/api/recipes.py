@@ -10,7 +10,6 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
-import jsonargparse
 from lightning import Callback, LightningDataModule, LightningModule, Trainer
 from lightning.fabric.utilities.exceptions import MisconfigurationException
 from lightning.pytorch.cli import LightningArgumentParser, LightningCLI
@@ -109,7 +108,7 @@ class Recipe(LightningCLI):
         return str(self.parser.dump(config, skip_unset=False))
 
     def network_config(self) -> dict[str, Any]:
-        plain: dict[str, Any] = jsonargparse.namespace_to_dict(self.config.model.init_args.network)
+        plain: dict[str, Any] = self.config.model.init_args.network.clone().as_dict()
         return plain
 
 

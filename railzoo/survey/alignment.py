@@ -6,6 +6,7 @@ All lengths are in head widths, about 70 mm.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -14,8 +15,8 @@ from railzoo.core.detections import Array
 BEAM = 64
 DRIFT = 0.015  # standard deviation of the odometers' disagreement
 DRIFT_WANDER, OFFSET_WANDER = 2e-9, 2e-4  # variance gained per head width of track
-ACROSS_SD, SIZE_SD = 0.07, 0.35  # of one thing's place across, and of its size's logarithm
-ACROSS_RANGE, SIZE_RANGE = 0.7, 2.5  # of the same among unrelated things
+LOOKS_SD = np.array([0.07, 0.35, 0.35])  # of one thing's place across, and its log length and width
+UNRELATED_SD = np.array([0.25, 0.9, 0.9])  # of the same between unrelated things, at most
 SEEN_AGAIN = 0.7
 GATE = 4.0  # standard deviations
 OFFSET, SLOPE, VAR_OFFSET, COVARIANCE, VAR_SLOPE, SCORE, LINK = range(7)
@@ -29,6 +30,25 @@ class Marks:
     across: Array
     sizes: Array  # (n, 2): length and width
     labels: Array
+    seen: Array  # (m, 2): the stretches that were inspected, rising
+
+    @cached_property
+    def looks(self) -> Array:
+        return np.column_stack([self.across, np.log(self.sizes)])
+
+    @cached_property
+    def unrelated_sd(self) -> Array:
+        """Where all marks look alike, looking alike says little."""
+        if len(self.along) < 10:
+            return UNRELATED_SD
+        return np.asarray(np.clip(np.sqrt(2) * self.looks.std(0), LOOKS_SD, UNRELATED_SD))
+
+    def covers(self, middles: Array, lengths: Array | float) -> Array:
+        """Whether the middle half of each thing lies in an inspected stretch."""
+        if not len(self.seen):
+            return np.zeros(len(middles), bool)
+        span = np.searchsorted(self.seen[:, 0], middles - lengths / 4, "right") - 1
+        return np.asarray((span >= 0) & (middles + lengths / 4 <= self.seen[span, 1]))
 
     @property
     def variance(self) -> Array:
@@ -44,19 +64,17 @@ class Alignment:
 
 def likeness(old: Marks, i: int, new: Marks, j: Array) -> Array:
     """Log odds, from looks alone, that old mark `i` and each of the new marks `j` are one thing."""
-    across = _log_normal(new.across[j] - old.across[i], ACROSS_SD**2) + np.log(ACROSS_RANGE)
-    ratios = np.log(new.sizes[j] / old.sizes[i])
-    size = np.maximum(_log_normal(ratios, SIZE_SD**2) + np.log(SIZE_RANGE), -1.5).sum(
-        1
-    )  # it may grow
-    return np.where(new.labels[j] == old.labels[i], across + size, -np.inf)
+    miss = new.looks[j] - old.looks[i]
+    odds = _log_normal(miss, LOOKS_SD**2) - _log_normal(miss, new.unrelated_sd**2)
+    sizes = np.maximum(odds[:, 1:], -1.5).sum(1)  # it may have grown
+    return np.where(new.labels[j] == old.labels[i], odds[:, 0] + sizes, -np.inf)
 
 
 def align(old: Marks, new: Marks, offset_sd: float) -> Alignment:
     """The likeliest chain of pairs, if the runs' places differ by about `offset_sd` at first."""
     if not (len(old.along) and len(new.along)):
         return Alignment(np.empty((0, 2), int), 0.0)
-    density = len(new.along) / max(np.ptp(new.along), 25.0)
+    density = len(new.along) / max(np.diff(new.seen).sum(), 25.0)
     new_variance, old_variance = new.variance, old.variance
     widest = float(new_variance.max())
     links: list[tuple[int, int, int]] = []  # old index, new index, the link before
@@ -75,7 +93,7 @@ def align(old: Marks, new: Marks, offset_sd: float) -> Alignment:
         odds = _log_normal(miss, variance) + np.log(SEEN_AGAIN / density) + likeness(old, i, new, j)
         paired = _correct(beam[guess], miss, variance)
         paired[:, SCORE] += odds
-        # A miss costs nothing: the other run may not have seen this stretch.
+        beam[:, SCORE] += np.log(1 - SEEN_AGAIN) * new.covers(expected, old.sizes[i, 0])
         options, partners = np.vstack([beam[:-1], paired]), np.r_[np.full(len(beam) - 1, -1), j]
         keep = _best_distinct(options)
         beam = options[keep]

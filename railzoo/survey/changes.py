@@ -48,7 +48,6 @@ class _Run:
 
     findings: list[Finding]
     marks: Marks
-    seen: Array  # (n, 2), rising
 
 
 def compare(old: Inspection, new: Inspection) -> Changes:
@@ -68,7 +67,7 @@ def compare(old: Inspection, new: Inspection) -> Changes:
     anchors = before.marks.along[alignment.pairs[:, 0]], after.marks.along[alignment.pairs[:, 1]]
     expected = _carry(before.marks.along, *anchors)
     partner = _pair(before.marks, after.marks, expected)
-    inspected = _within(expected, before.marks.sizes[:, 0], after.seen)
+    inspected = after.marks.covers(expected, before.marks.sizes[:, 0])
     changes = []
     for index, finding in enumerate(before.findings):
         if index in partner:
@@ -80,8 +79,8 @@ def compare(old: Inspection, new: Inspection) -> Changes:
             changes.append(
                 Change("not seen again" if inspected[index] else "not inspected", finding, None)
             )
-    earlier = _within(
-        _carry(after.marks.along, *anchors[::-1]), after.marks.sizes[:, 0], before.seen
+    earlier = before.marks.covers(
+        _carry(after.marks.along, *anchors[::-1]), after.marks.sizes[:, 0]
     )
     for index in sorted(set(range(len(after.findings))) - set(partner.values())):
         changes.append(Change("new", None, after.findings[index], bool(earlier[index])))
@@ -115,10 +114,9 @@ def _lay_out(run: Inspection, head_m: float | None, way: int = 1, side: int = 1)
         side * np.array([f.across_px for f in findings]) / head,
         np.reshape([(f.length_px, f.width_px) for f in findings], (-1, 2)).clip(1) / head,
         np.array([f.label for f in findings], object),
+        np.reshape(merged([(a / unit, b / unit) for a, b in spans or []]), (-1, 2)),
     )
-    return _Run(
-        findings, marks, np.reshape(merged([(a / unit, b / unit) for a, b in spans or []]), (-1, 2))
-    )
+    return _Run(findings, marks)
 
 
 def _line_up(
@@ -128,7 +126,9 @@ def _line_up(
     tried = []
     for way, side in ((1, 1), (1, -1)) if head_m else ((1, 1), (-1, -1), (-1, 1)):
         after = _lay_out(new, head_m, way, side)
-        extents = [float(np.ptp(run.seen)) if len(run.seen) else 0.0 for run in (before, after)]
+        extents = [
+            float(np.ptp(run.marks.seen)) if len(run.marks.seen) else 0.0 for run in (before, after)
+        ]
         stated = head_m and all(
             r.survey.get("start_chainage_m") is not None or r.survey.get("positions")
             for r in (old, new)
@@ -177,14 +177,6 @@ def _pair(old: Marks, new: Marks, expected: Array) -> dict[int, int]:
             partner_of[i] = partner
             taken.add(partner)
     return partner_of
-
-
-def _within(middles: Array, lengths: Array, spans: Array) -> Array:
-    """Whether the middle half of each thing lies in one of the spans."""
-    if not len(spans):
-        return np.zeros(len(middles), bool)
-    span = np.searchsorted(spans[:, 0], middles - lengths / 4, "right") - 1
-    return np.asarray((span >= 0) & (middles + lengths / 4 <= spans[span, 1]))
 
 
 def _grown(old: Finding, new: Finding) -> bool:

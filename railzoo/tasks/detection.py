@@ -121,6 +121,11 @@ class DetectionTask(LightningModule):
         )
         return total
 
+    def on_train_batch_end(self, *_: Any, **__: Any) -> None:
+        # Lightning validates after a stop in mid-epoch only if the stop was asked for.
+        if self.trainer.global_step == self.trainer.max_steps:
+            self.trainer.should_stop = True
+
     def detect(self, frame: Frame) -> Detections:
         if frame.strip is None:
             return Detections.of()

@@ -153,12 +153,12 @@ def test_a_run_is_never_overwritten(tiny_run, tiny_set):
     ("flags", "message"),
     [
         (["--config", "rail/fats"], "The recipes are: rail/fast"),
-        (["--trainer.max_epoch", "1"], "Did you mean --trainer.max_epochs?"),
+        (["--trainer.max_epcohs", "1"], "Did you mean --trainer.max_epochs?"),
         (["--data.batch_size", "many"], "batch_size"),
         (["--data.batch_size", "0"], "at least 2"),
         (["--data.root", "nowhere"], "nowhere: no such folder"),
         (["--model.loss", "railzoo.losses.AnchorLoss"], "AnchorLoss cannot train"),
-        (["--trainer.max_time", "5min"], "max_time"),
+        (["--trainer.max_time", "5min"], "DD:HH:MM:SS"),
         (
             [
                 "--config",

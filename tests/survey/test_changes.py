@@ -48,7 +48,7 @@ def seen(marks, metres, visit, drift=0.0, reverse=False, scale=True, start_error
         {"drift": 0.01, "reverse": True, "scale": False},
     ],
 )
-@pytest.mark.parametrize("per_frame", [0.7, 0.04])
+@pytest.mark.parametrize("per_frame", [0.7, 0.12])
 def test_changes_are_found_through_drift_and_reversal(run, per_frame):
     first, later = (lay_track(1000, 3, visit, per_frame) for visit in (0, 1))
     metres = 1000 * FRAME_MM / 1000

@@ -1,8 +1,8 @@
-"""Train and export the peer, Ultralytics YOLO26n, in its tuned set-up on rail400.
+"""Train, export and score the peer, Ultralytics YOLO26n, in its tuned set-up on rail400.
 
 Ultralytics is AGPL and no dependency of railzoo: install it by hand for the benchmarks.
 
-    python tests/benchmarks/train_peer.py RAIL400 OUT [--minutes 15]
+    python -m tests.benchmarks.peer RAIL400 OUT [--minutes 15]
 """
 
 import argparse
@@ -13,9 +13,12 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from railzoo.annotations.layouts import read_labelled
+from railzoo.core.detections import Detections
+from railzoo.metrics.evaluation import Evaluation, Scored
+
 os.environ["YOLO_OFFLINE"] = "true"
 os.environ["YOLO_AUTOINSTALL"] = "false"
-os.environ["OPENVINO_TELEMETRY_OPTOUT"] = "1"
 
 COLUMNS = (688, 1392)  # holds every labelled box of rail400
 STRIP_SIZE = (512, 192)
@@ -35,6 +38,30 @@ def crop_data_set(source, target):
         cv2.imwrite(str(target / "images" / name), pixels[:, left:right])
         np.savetxt((target / "labels" / name).with_suffix(".txt"), rows, fmt="%d %f %f %f %f")
     shutil.copyfile(source / "data.yaml", target / "data.yaml")
+
+
+def score(rail400, out):
+    """The exported peer on the test split, by the metric that scores our models."""
+    from ultralytics import YOLO
+
+    model, labelled, frames = (
+        YOLO(out / "strip_openvino_model", task="detect"),
+        read_labelled(rail400),
+        [],
+    )
+    for sample in labelled.split("test"):
+        boxes = predict_strip(model, sample.image, conf=0.001).boxes.cpu().numpy()
+        found = Detections.of(boxes.xyxy + np.array([COLUMNS[0], 0] * 2), boxes.cls, boxes.conf)
+        frames.append(Scored(found, sample.truth, sample.crowds))
+    evaluation = Evaluation(frames, labelled.classes)
+    intervals = evaluation.intervals()
+    for name, value in evaluation.average_precisions().items():
+        print(f"{name:12} {value:.3f} ({intervals[name][0]:.2f} to {intervals[name][1]:.2f})")
+
+
+def predict_strip(model, path, **options):
+    strip = cv2.imread(str(path))[:, slice(*COLUMNS)]
+    return model.predict(strip, imgsz=STRIP_SIZE, verbose=False, **options)[0]
 
 
 def main():
@@ -71,6 +98,7 @@ def main():
     for name, size in (("strip", STRIP_SIZE), ("whole", 640)):
         shutil.copyfile(out / "run/weights/best.pt", out / f"{name}.pt")
         YOLO(out / f"{name}.pt").export(format="openvino", imgsz=size)
+    score(args.rail400, out)
 
 
 if __name__ == "__main__":
