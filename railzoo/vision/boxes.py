@@ -7,7 +7,7 @@ from railzoo.core.detections import Array, Detections
 MIN_SCORE = 0.01  # below this a candidate changes no metric
 MAX_CANDIDATES = 600  # per tile
 SAME_THING_IOU = 0.35  # marks on a rail do not stand in front of each other, so this is low
-VOTE_IOU = 0.55
+VOTE_IOU, TWIN_IOU = 0.7, 0.6
 
 
 def areas(xyxy: Array) -> Array:
@@ -68,3 +68,10 @@ def suppress(boxes: Array, scores: Array, min_score: float = MIN_SCORE) -> Detec
             beaten |= overlap[index] > SAME_THING_IOU
     votes = (overlap[keep] > VOTE_IOU) * np.maximum(values, 1e-6)
     return Detections(votes @ xyxy / votes.sum(1, keepdims=True), labels[keep], values[keep])
+
+
+def demote_twins(found: Detections) -> Detections:
+    """One mark has one name: halve the score of a box that a surer one of any class covers."""
+    surer = found.scores[:, None] < found.scores
+    twin = ((iou(found.xyxy, found.xyxy) > TWIN_IOU) & surer).any(1)
+    return Detections(found.xyxy, found.labels, np.where(twin, found.scores / 2, found.scores))

@@ -10,7 +10,7 @@ from railzoo.core.card import StripPlan
 from railzoo.core.detections import Array, Detections
 from railzoo.core.errors import NotInspectable
 from railzoo.io.images import Picture
-from railzoo.vision.boxes import MIN_SCORE, clip, suppress, transposed
+from railzoo.vision.boxes import MIN_SCORE, clip, demote_twins, suppress, transposed
 from railzoo.vision.exposure import Stretch, blind_stretches, require_exposed
 from railzoo.vision.rail import Rail, find_rail, lies_sideways
 from railzoo.vision.tiles import cut_tiles, join_tiles
@@ -38,13 +38,13 @@ class Strip:
         raw = list(outputs)
         # A weak piece on one tile may belong to a strong one on the next.
         floor = min_score if len(raw) == 1 else min(min_score, MIN_SCORE)
-        per_tile = [suppress(boxes, scores, floor) for boxes, scores in raw]
+        per_tile = [demote_twins(suppress(boxes, scores, floor)) for boxes, scores in raw]
         found = join_tiles(per_tile, len(self.pixels), plan.tile_length)
         if not len(found):
             return found
         real = (found.centres[:, 1] < len(self.pixels)) | (
             found.xyxy[:, 1] < len(self.pixels) - found.sizes[:, 1] / 4
-        )  # not a reflection in the padding
+        )  # not in the padding
         found = found.with_boxes(clip(self.to_frame(found.xyxy), self.frame_size))
         return found[real & (found.scores >= min_score) & (found.sizes > 0).all(1)]
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+import cv2
 import numpy as np
 
 from railzoo.core.detections import Array, Detections
@@ -19,9 +20,10 @@ def tile_starts(length: int, tile_length: int) -> list[int]:
 
 
 def cut_tiles(strip: Array, tile_length: int) -> list[Array]:
-    """A short strip is mirrored at its end, which keeps its brightness statistics."""
+    """A short strip goes on as featureless rail, which keeps its brightness statistics."""
     if len(strip) < tile_length:
-        strip = np.pad(strip, ((0, tile_length - len(strip)), (0, 0)), "symmetric")
+        columns = cv2.reduce(strip, 0, cv2.REDUCE_AVG)
+        strip = np.vstack([strip, columns.repeat(tile_length - len(strip), 0)])
     return [strip[start : start + tile_length] for start in tile_starts(len(strip), tile_length)]
 
 

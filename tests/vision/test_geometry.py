@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from torchvision import ops
 
 from railzoo.core.detections import Detections
-from railzoo.vision.boxes import SAME_THING_IOU, from_centres, iou, suppress
+from railzoo.vision.boxes import SAME_THING_IOU, demote_twins, from_centres, iou, suppress
 from railzoo.vision.tiles import join_tiles, tile_starts
 
 
@@ -52,3 +52,10 @@ def test_a_mark_is_one_box_wherever_the_seams_fall(length, place, size):
         a, b = max(top - start, 0), min(top + size - start, 256)
         seen.append(Detections.of([10, a, 30, b], [0]) if b > a else Detections.of())
     assert join_tiles(seen, length, 256).xyxy.tolist() == [[10, top, 30, top + size]]
+
+
+def test_of_two_names_for_one_mark_the_weaker_is_demoted():
+    found = Detections.of(
+        [[0, 0, 10, 10], [0, 1, 10, 10], [0, 6, 10, 16]], [0, 1, 1], [0.5, 0.75, 0.5]
+    )
+    assert demote_twins(found).scores.tolist() == [0.25, 0.75, 0.5]
