@@ -33,7 +33,7 @@ def read_yolo(root: Path, pictures: list[Path], texts: list[Path], names: Path) 
         config = {key.casefold(): value for key, value in read_yaml(names, yaml.BaseLoader).items()}
         classes, places = _class_names(config.get("names"), names), _split_places(config, names)
     labelled, index = LabelledSet("YOLO", classes), PictureIndex(pictures)
-    label_of = {}
+    label_of: dict[Path, Path] = {}
     for text in texts:
         if picture := index.nearest(text.stem, text):
             if picture in label_of:
@@ -85,7 +85,7 @@ def _split_places(config: dict[str, object], source: Path) -> dict[Path, str]:
 
 
 def _locate(entry: str, root: Path) -> Path | None:
-    """The longest tail of `entry` that exists in `root`: these paths are often another machine's."""
+    """The longest tail of `entry` that exists in `root`: it is often another machine's path."""
     windows = PureWindowsPath(entry)
     parts = [part for part in windows.parts if part not in ("..", windows.anchor)]
     tails = [root.joinpath(*parts[start:]) for start in range(len(parts) or 1)]

@@ -80,7 +80,7 @@ class DetectionData(LightningDataModule):
         self._scored: dict[str, list[Frame]] = {}
 
     @property
-    def name(self) -> str:
+    def title(self) -> str:
         """What a model card calls this data: never its whole path."""
         return Path(self.root or "").absolute().name
 

@@ -45,7 +45,7 @@ def trace(network: Detector, plan: StripPlan) -> bytes:
         )
     except torch.onnx.OnnxExporterError as error:
         raise InputError(
-            f"This network does not export ({error.__cause__ or error}). Inspect with its checkpoint."
+            f"This network does not export ({error.__cause__ or error}). Use its checkpoint."
         ) from error
     assert program is not None
     model = program.model_proto

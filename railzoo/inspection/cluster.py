@@ -1,7 +1,7 @@
 """The same work on a Ray cluster, whose machines all see the frames at one path."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from railzoo.core.errors import InputError
@@ -31,6 +31,8 @@ def examine_on_ray(job: FrameJob, names: list[str], address: str) -> Iterator[Fr
     """`address` is that of a running cluster, or `auto`."""
     if not isinstance(job.detector, ExportedDetector):
         raise InputError("Ray runs exported models. Run `railzoo export` first.")
+    if address == "local":  # Ray would start a cluster that listens on the network
+        raise InputError("--ray needs a running cluster. Without it, all local cores are used.")
     try:
         import ray
     except ImportError as error:
@@ -41,9 +43,10 @@ def examine_on_ray(job: FrameJob, names: list[str], address: str) -> Iterator[Fr
             ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
         task = ray.remote(num_cpus=1, max_retries=RETRIES)(_examine_batch)
         job_ref = [ray.put(job)]  # in a list, or Ray would unpack the model for every batch
+        collect: Callable[[Any], list[FrameRecord]] = ray.get
         ahead = 4 * max(1, int(ray.cluster_resources().get("CPU", 1)))
         for records in in_order(
-            batches(names, BATCH_FRAMES), lambda batch: task.remote(job_ref, batch), ray.get, ahead
+            batches(names, BATCH_FRAMES), lambda batch: task.remote(job_ref, batch), collect, ahead
         ):
             yield from records
     except (ConnectionError, ray.exceptions.RayError) as error:

@@ -13,7 +13,9 @@ from railzoo.runtime.detector import RailDetector
 from railzoo.runtime.engines import cores
 from railzoo.vision.strips import across_and_along
 
-Item, Handle, Result = TypeVar("Item"), TypeVar("Handle"), TypeVar("Result")
+Item = TypeVar("Item")
+Handle = TypeVar("Handle")
+Result = TypeVar("Result")
 
 
 def stamp_of(path: Path) -> tuple[int, int]:

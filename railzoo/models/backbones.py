@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from difflib import get_close_matches
+from typing import Any
 
 import timm
 from torch import Tensor, nn
@@ -57,7 +58,7 @@ class TimmBackbone(Backbone):
         if hasattr(self.body, "_stage_out_idx"):  # MobileNets keep the stages that go unused
             self._trim_stages(drop_last_block)
 
-    def _create(self, pretrained: bool, **options: object) -> nn.Module:
+    def _create(self, pretrained: bool, **options: Any) -> Any:
         return timm.create_model(
             self.name, pretrained, features_only=True, in_chans=self.in_channels, **options
         )

@@ -66,7 +66,8 @@ def summary(inspection: Inspection) -> str:
         ", ".join(f"{n} {label}" for (other, label), n in sorted(counts.items()) if other == apart)
         for apart in (False, True)
     )
-    text = f"{inspection.frames} frames in {inspection.seconds:.1f} s. Defects: {defects or 'none found'}."
+    text = f"{inspection.frames} frames in {inspection.seconds:.1f} s."
+    text += f" Defects: {defects or 'none found'}."
     if others:
         text += f" Not defects: {others}."
     if causes := Counter(gap.cause for gap in inspection.not_inspected):

@@ -122,7 +122,7 @@ def _lay_out(run: Inspection, head_m: float | None, way: int = 1, side: int = 1)
 def _line_up(
     before: _Run, old: Inspection, new: Inspection, head_m: float | None
 ) -> tuple[_Run, Alignment]:
-    """Try the new run each way round. Chainage settles its direction, but not its left and right."""
+    """Try the new run each way round. Chainage settles its direction, but not left and right."""
     tried = []
     for way, side in ((1, 1), (1, -1)) if head_m else ((1, 1), (-1, -1), (-1, 1)):
         after = _lay_out(new, head_m, way, side)

@@ -101,7 +101,7 @@ def describe(factory: Any) -> dict[str, Any] | None:
     target, options = (
         (factory.func, factory.keywords) if isinstance(factory, partial) else (factory, {})
     )
-    if not isinstance(target, type) or getattr(factory, "args", ()):
+    if not isinstance(target, type) or getattr(factory, "args", None):
         return None
     arguments = {
         key: describe(value) if callable(value) else value for key, value in options.items()

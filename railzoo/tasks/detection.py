@@ -82,7 +82,7 @@ class DetectionTask(LightningModule):
         if training:
             self.loss.check(self.network)
             data.frames("val")
-            self.network.train().to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+            self.network.train().to(memory_format=torch.channels_last)
         self.metrics = self.make_metrics(self.spec.classes)
         self.val_km = data.length_km("val") if self.wish else None
 
@@ -100,7 +100,7 @@ class DetectionTask(LightningModule):
             threshold=0.5,  # until the first validation
             not_defects=[name for name in self.spec.classes if name.casefold() in apart],
             training={
-                "data": data.name,
+                "data": data.title,
                 "frames": len(data.labelled.split("train")),
                 "start": start,
             },
@@ -109,7 +109,7 @@ class DetectionTask(LightningModule):
     def training_step(self, batch: tuple[Tensor, Targets]) -> Tensor:
         with torch.autocast(self.device.type, torch.bfloat16, self.bf16 and _has_bf16(self.device)):
             terms = self.loss(self.network, *batch)
-        total: Tensor = sum(terms.values())
+        total = torch.stack(list(terms.values())).sum()
         if not total.isfinite():
             raise InputError("The loss is no longer finite. Lower --model.optimizer.lr.")
         log = partial(self.log, on_step=False, on_epoch=True, batch_size=1, sync_dist=True)

@@ -1,4 +1,4 @@
-"""Placing, diff and growth with size, on simulated surveys, with the shipped model.
+"""Placing, diff and growth with size, on simulated surveys.
 
 python -m tests.benchmarks.surveys
 """
@@ -20,8 +20,8 @@ from tests.survey.judging import share_right
 FRAMES, SEED, DRIFT = 400, 77, 0.01
 
 
-def inspected(track):
-    return railzoo.inspect_rail(track / "images", survey=track / "survey.yaml")
+def inspected(track, model=None):
+    return railzoo.inspect_rail(track / "images", model=model, survey=track / "survey.yaml")
 
 
 def placing(track, inspection):
@@ -86,18 +86,25 @@ def growth(track, inspection, folder):
                 peak = int(status.split()[0]) if status else peak
                 time.sleep(0.02)
             assert process.returncode == os.EX_OK
-            print(
-                f"{count} frames {flags}: {time.perf_counter() - started:.1f} s, {peak / 1024:.0f} MB"
-            )
+            seconds = time.perf_counter() - started
+            print(f"{count} frames {flags}: {seconds:.1f} s, {peak / 1024:.0f} MB")
 
 
 def main():
     with tempfile.TemporaryDirectory() as name:
         first = railzoo.simulate_rail(Path(name, "first"), FRAMES, SEED)
         later = railzoo.simulate_rail(Path(name, "later"), FRAMES, SEED, 1, DRIFT, reverse=True)
-        old = inspected(first)
-        placing(first, old)
-        changes(old, inspected(later))
+        other = railzoo.simulate_rail(Path(name, "other"), 150, SEED + 1, visit=1)
+        options = {"model.start_from": "shipped", "trainer.max_epochs": 4}
+        railzoo.export_model(
+            railzoo.fit(data=other, out=Path(name, "run"), options=options),
+            Path(name, "tuned.onnx"),
+        )
+        for model in (Path(name, "tuned.onnx"), "shipped"):
+            print(Path(model).stem)
+            old = inspected(first, model)
+            placing(first, old)
+            changes(old, inspected(later, model))
         growth(first, old, Path(name))
 
 

@@ -9,9 +9,15 @@ import railzoo
 
 
 @pytest.fixture
-def cluster(monkeypatch):
+def cluster(monkeypatch, tmp_path):
     monkeypatch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")  # keeps Ray on loopback
+    # Even with statistics off, a head node asks cloud metadata services where it runs, unless
+    # this file says so. The process that would ask is not needed here either.
+    (tmp_path / "ray_bootstrap_config.yaml").write_text("provider: {type: local}")
+    monkeypatch.setenv("HOME", str(tmp_path))
     ray = pytest.importorskip("ray")
+    monkeypatch.setattr("ray._private.node.Node.start_api_server", lambda *_, **__: None)
+    assert not ray._private.ray_constants.ENABLE_RAY_CLUSTER
     context = ray.init("local", num_cpus=2, include_dashboard=False, object_store_memory=100 << 20)
     assert context.address_info["node_ip_address"] == "127.0.0.1"
     yield context.address_info["address"]

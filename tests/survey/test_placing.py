@@ -91,7 +91,8 @@ def test_severity_and_codes_are_the_operators():
     "table",
     [
         "frame,chainage_m,lat,lon\nf1.png,500.5,50,8\nf3.png,496.5,50.2,8.4\n",
-        "\ufeffRun of 3 May;;;\r\nFrame;Chainage (km);Latitude;Longitude\r\nF1;0,5005;50;8\r\nC:\\x\\f3.png;0,4965;50,2;8,4\r\n;;;\r\n",
+        "\ufeffRun of 3 May;;;\r\nFrame;Chainage (km);Latitude;Longitude\r\n"
+        "F1;0,5005;50;8\r\nC:\\x\\f3.png;0,4965;50,2;8,4\r\n;;;\r\n",
     ],
 )
 def test_positions_as_spreadsheets_save_them(tmp_path, table):
