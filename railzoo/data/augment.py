@@ -45,7 +45,7 @@ class RailAugment:
     blur: float = 0.2
     noise: float = 0.12
     noise_chance: float = 0.3
-    paste: float = 0.5
+    paste: float = 0.25
 
     def crop(
         self,

@@ -47,8 +47,8 @@ class DetectionData(LightningDataModule):
     def __init__(
         self,
         root: str | None = None,
-        batch_size: int = 16,
-        crop_length: int = 160,
+        batch_size: int = 12,
+        crop_length: int = 256,
         epoch_crops: int = 4096,
         augment: RailAugment | None = None,
         find_rail: bool = True,

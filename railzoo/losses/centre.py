@@ -20,7 +20,7 @@ class CentreLoss(OneStageLoss):
     anchored = False
 
     def __init__(
-        self, box_loss: BoxLoss = "ciou", box_weight: float = 2.0, spread: float = 0.17
+        self, box_loss: BoxLoss = "ciou", box_weight: float = 1.0, spread: float = 0.25
     ) -> None:
         super().__init__()
         self.box_loss, self.box_weight, self.spread = BOX_LOSSES[box_loss], box_weight, spread

@@ -21,3 +21,4 @@ model:
       init_args: {lr: 0.001, weight_decay: 0.05, fused: true}
 data:
   class_path: railzoo.data.detection.DetectionData
+  init_args: {crop_length: 192}

@@ -14,7 +14,11 @@ from railzoo.core.shipped import recipes
 from railzoo.tasks.checkpoints import BEST, LAST, read_checkpoint
 from tests.tiny import NARROW
 
-BRIEF = NARROW["rail/fast"] | {"data.epoch_crops": 64, "trainer.max_epochs": 4}
+BRIEF = NARROW["rail/fast"] | {
+    "data.epoch_crops": 48,
+    "trainer.max_epochs": 4,
+    "model.optimizer": "torch.optim.AdamW",
+}
 
 
 class Crash(Callback):
