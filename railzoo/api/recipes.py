@@ -77,6 +77,8 @@ class Recipe(LightningCLI):
             )
         except (ArgumentError, MisconfigurationException, ValueError) as error:
             raise _short(error, files, flags) from error
+        if self.trainer.world_size > 1:
+            raise InputError("railzoo runs on one device so far. Set --trainer.devices 1.")
 
     def add_arguments_to_parser(self, parser: LightningArgumentParser) -> None:
         parser.add_argument(

@@ -1,6 +1,5 @@
 """Train a recipe into a run folder."""
 
-import logging
 from pathlib import Path
 from typing import Any
 
@@ -14,8 +13,6 @@ from railzoo.io.files import unused, write_text
 from railzoo.report.plots import plot_curves
 from railzoo.tasks.checkpoints import BEST, CONFIG, LAST, read_checkpoint
 from railzoo.tasks.recording import History, Progress
-
-log = logging.getLogger(__name__)
 
 
 @quiet_libraries()
@@ -65,13 +62,14 @@ def fit(
     write_text(run / CONFIG, cli.resolved())
     cli.trainer.fit(task, datamodule=cli.datamodule, ckpt_path=checkpoint, weights_only=True)
 
+    if cli.config.trainer.fast_dev_run:
+        return run
     if not (run / BEST).is_file():
         raise InputError(f"{run}: the run ended before a validation. Give it a larger budget.")
     task.restore(read_checkpoint(run), trust=True)
     cli.trainer.validate(task, datamodule=cli.datamodule, verbose=False)
-    if cli.trainer.is_global_zero:
-        plot_curves(history.rows, run / "curves.png")
-        write_results(task, cli.datamodule, "val", run)
+    plot_curves(history.rows, run / "curves.png")
+    write_results(task, cli.datamodule, "val", run)
     return run
 
 

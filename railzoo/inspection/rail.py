@@ -83,8 +83,7 @@ def assemble(
         frames=len(names),
         seconds=round(time.perf_counter() - started, 4),
         model=model,
-        survey=msgspec.to_builtins(survey)
-        | {"positions": survey.positions and Path(survey.positions).name},
+        survey=placer.described(),
         coverage=coverage.finish(),
         findings=findings,
         not_inspected=coverage.not_inspected,

@@ -49,9 +49,10 @@ def write_outputs(inspection: Inspection, folder: Path, frames: Path | None) -> 
             for gap in inspection.not_inspected
         ),
     )
-    if located := [finding for finding in inspection.findings if finding.latitude is not None]:
+    if survey["coordinates"]:
         write_json(
-            folder / MAP, {"type": "FeatureCollection", "features": list(map(_feature, located))}
+            folder / MAP,
+            {"type": "FeatureCollection", "features": list(map(_feature, inspection.findings))},
         )
     if frames:
         from railzoo.report.page import write_report  # Jinja takes a tenth of a short run to load
@@ -83,4 +84,8 @@ def _values(finding: Finding) -> dict[str, Any]:
 def _feature(finding: Finding) -> dict[str, Any]:
     point = {"type": "Point", "coordinates": [finding.longitude, finding.latitude]}
     properties = _values(finding) | {"frame": finding.boxes[0].frame}
-    return {"type": "Feature", "geometry": point, "properties": properties}
+    return {
+        "type": "Feature",
+        "geometry": None if finding.latitude is None else point,
+        "properties": properties,
+    }

@@ -15,6 +15,7 @@ from railzoo.core.detections import Array, Detections
 from railzoo.io.files import whole_file
 from railzoo.vision.strips import Strip
 
+BACKING = {"color": "black", "alpha": 0.6, "pad": 0, "linewidth": 0}
 SAMPLE_ASPECT = 4  # of a longer strip, a stretch this many widths long is shown
 
 
@@ -69,7 +70,7 @@ def plot_trade_off(
     with _axes(path, 2) as (alarms, by_size):
         for name in (name for name in (points[0] if points else ()) if name.startswith("false")):
             alarms.step([p[name] for p in points], [p["recall"] for p in points], where="post")
-            alarms.set(xlabel=name.replace("_", " "))
+            alarms.set(xlabel=name.replace("_", " "), xscale="log")
         alarms.set(ylabel="recall", ylim=(0, 1.02))
         bars = by_size.bar(
             [f"{s['from']:g}–{s['to']:g}" for s in sizes], [s["recall"] for s in sizes]
@@ -102,7 +103,7 @@ def plot_samples(
                         if boxes is found
                         else (classes[label], y1, "top")
                     )
-                    ax.text(x0, y, text, color=colour, size=7, va=side, clip_on=True)
+                    ax.text(x0, y, text, color=colour, size=7, va=side, clip_on=True, bbox=BACKING)
             ax.set(xlim=(0, strip.pixels.shape[1]), ylim=(length, 0))
             ax.set_title(name, size=8)
             ax.set_axis_off()

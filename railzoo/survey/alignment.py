@@ -18,6 +18,7 @@ DRIFT_WANDER, OFFSET_WANDER = 2e-9, 2e-4  # variance gained per head width of tr
 LOOKS_SD = np.array([0.07, 0.35, 0.35])  # of one thing's place across, and its log length and width
 UNRELATED_SD = np.array([0.25, 0.9, 0.9])  # of the same between unrelated things, at most
 SEEN_AGAIN = 0.7
+SURE_PAIRS, SURE_ODDS = 3, 5.0
 GATE = 4.0  # standard deviations
 OFFSET, SLOPE, VAR_OFFSET, COVARIANCE, VAR_SLOPE, SCORE, LINK = range(7)
 
@@ -61,6 +62,10 @@ class Alignment:
     pairs: Array  # (n, 2): indices of an old and a new mark that are surely one thing
     score: float  # logarithm of the odds against chance
 
+    @property
+    def sure(self) -> bool:
+        return len(self.pairs) >= SURE_PAIRS and self.score >= SURE_ODDS
+
 
 def likeness(old: Marks, i: int, new: Marks, j: Array) -> Array:
     """Log odds, from looks alone, that old mark `i` and each of the new marks `j` are one thing."""
@@ -70,8 +75,8 @@ def likeness(old: Marks, i: int, new: Marks, j: Array) -> Array:
     return np.where(new.labels[j] == old.labels[i], odds[:, 0] + sizes, -np.inf)
 
 
-def align(old: Marks, new: Marks, offset_sd: float) -> Alignment:
-    """The likeliest chain of pairs, if the runs' places differ by about `offset_sd` at first."""
+def align(old: Marks, new: Marks, offset_sd: Array) -> Alignment:
+    """The likeliest chain of pairs, if each old mark may have moved by about `offset_sd`."""
     if not (len(old.along) and len(new.along)):
         return Alignment(np.empty((0, 2), int), 0.0)
     density = len(new.along) / max(np.diff(new.seen).sum(), 25.0)
@@ -80,7 +85,7 @@ def align(old: Marks, new: Marks, offset_sd: float) -> Alignment:
     links: list[tuple[int, int, int]] = []  # old index, new index, the link before
     beam = np.empty((0, 7))
     for i, place in enumerate(old.along):
-        unanchored = [0, 0, offset_sd**2, 0, DRIFT**2, 0, -1]
+        unanchored = [0, 0, offset_sd[i] ** 2, 0, DRIFT**2, 0, -1]
         beam = np.vstack([_advance(beam, place - old.along[i - 1] if i else 0.0), unanchored])
         spread = beam[:, VAR_OFFSET] + old_variance[i]
         expected, reach = place + beam[:, OFFSET], GATE * np.sqrt(spread + widest)

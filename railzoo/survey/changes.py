@@ -14,11 +14,11 @@ from railzoo.survey.coverage import merged
 
 CHANGES_FORMAT = 1
 STATES = ("new", "grown", "unchanged", "not seen again", "not inspected")
-# The most that an unchanged thing's length or width differed on repeat runs: docs/benchmarks.md.
-REPEAT_SPREAD = 0.4
-START_SD_M = 3.0  # of a stated chainage
+# More than an unchanged defect's length or width differed on repeat runs: docs/benchmarks.md.
+REPEAT_SPREAD = 0.5
+# Of a stated chainage: if findings confirm that it is off, and if there are too few to tell.
+START_SDS_M = (3.0, 0.1)
 TURNED_ODDS = -1.0  # of a run being reversed or mirrored, as a logarithm
-SURE_ODDS = 5.0
 
 
 class Change(Struct):
@@ -62,7 +62,7 @@ def compare(old: Inspection, new: Inspection) -> Changes:
         raise InputError("Only one inspection has a scale. Inspect both with one, or both without.")
     head_m = (_head_m(old) or _head_m(new) or 1.0) if in_metres.pop() else None
     before = _lay_out(old, head_m)
-    after, alignment = _line_up(before, old, new, head_m)
+    after, alignment = _line_up(before.marks, old, new, head_m)
 
     anchors = before.marks.along[alignment.pairs[:, 0]], after.marks.along[alignment.pairs[:, 1]]
     expected = _carry(before.marks.along, *anchors)
@@ -88,7 +88,7 @@ def compare(old: Inspection, new: Inspection) -> Changes:
     counts = Counter(change.state for change in changes if change.latest.defect)
     return Changes(
         counts={state: counts[state] for state in STATES},
-        alignment="by findings" if alignment.score >= SURE_ODDS else "unsure",
+        alignment="by findings" if alignment.sure else "unsure",
         growth_beyond=REPEAT_SPREAD,
         changes=changes,
     )
@@ -120,30 +120,30 @@ def _lay_out(run: Inspection, head_m: float | None, way: int = 1, side: int = 1)
 
 
 def _line_up(
-    before: _Run, old: Inspection, new: Inspection, head_m: float | None
+    before: Marks, old: Inspection, new: Inspection, head_m: float | None
 ) -> tuple[_Run, Alignment]:
-    """Try the new run each way round. Chainage settles its direction, but not left and right."""
-    tried = []
-    for way, side in ((1, 1), (1, -1)) if head_m else ((1, 1), (-1, -1), (-1, 1)):
-        after = _lay_out(new, head_m, way, side)
-        extents = [
-            float(np.ptp(run.marks.seen)) if len(run.marks.seen) else 0.0 for run in (before, after)
-        ]
-        stated = head_m and all(
-            r.survey.get("start_chainage_m") is not None or r.survey.get("positions")
-            for r in (old, new)
-        )
-        offset_sd = (
-            np.hypot(START_SD_M / head_m, DRIFT * max(extents))
-            if stated and head_m
-            else sum(extents)
-        )
-        found = align(before.marks, after.marks, float(offset_sd))
-        tried.append((found.score + TURNED_ODDS * (side < 0 or way < 0), after, found))
-    _, after, found = max(tried, key=lambda trial: trial[0] if len(trial[2].pairs) else -np.inf)
-    if found.score < 0:  # chance explains these pairs better
-        return tried[0][1], Alignment(found.pairs[:0], 0.0)
+    starts = [run.survey.get("start_chainage_m") for run in (old, new)]
+    if not head_m or starts[0] is None or starts[1] is None:
+        turns = [_lay_out(new, head_m, *turn) for turn in ((1, 1), (-1, -1), (-1, 1))]
+        anywhere = sum(np.ptp(marks.seen) for marks in (before, turns[0].marks) if len(marks.seen))
+        return _best_turn(before, turns, np.full(len(before.along), anywhere))
+    # Chainage settles the direction, but not whether the cameras were turned round.
+    turns = [_lay_out(new, head_m, 1, side) for side in (1, -1)]
+    drift = DRIFT * np.hypot(before.along - starts[0] / head_m, before.along - starts[1] / head_m)
+    for start_sd_m in START_SDS_M:
+        after, found = _best_turn(before, turns, np.hypot(start_sd_m / head_m, drift))
+        if found.sure:
+            break
     return after, found
+
+
+def _best_turn(before: Marks, turns: list[_Run], offset_sd: Array) -> tuple[_Run, Alignment]:
+    """The way round that fits best. With no pairs that beat chance, the first as it lies."""
+    fits = [align(before, turn.marks, offset_sd) for turn in turns]
+    best = int(np.argmax([fit.score + TURNED_ODDS * bool(n) for n, fit in enumerate(fits)]))
+    if fits[best].score <= 0:
+        return turns[0], Alignment(np.empty((0, 2), int), 0.0)
+    return turns[best], fits[best]
 
 
 def _carry(places: Array, anchors: Array, images: Array) -> Array:

@@ -4,7 +4,9 @@ import re
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
 from pathlib import Path
+from typing import Any
 
+import msgspec
 import numpy as np
 
 from railzoo.core.errors import InputError
@@ -111,6 +113,16 @@ class Placer:
         if not moves and not self.survey.mm_per_px_along:
             raise InputError(f"{self.survey.positions}: one chainage needs --mm-per-px-along too.")
         self.sign = int(moves.pop()) if moves else self.sign
+
+    def described(self) -> dict[str, Any]:
+        """The survey for `findings.json`, with what its table of positions showed."""
+        fields: dict[str, Any] = msgspec.to_builtins(self.survey)
+        fields["positions"] = self.survey.positions and Path(self.survey.positions).name
+        fields["coordinates"] = "latitude" in self.lines
+        if line := self.lines.get("chainage"):
+            fields["start_chainage_m"] = line.at(0)
+            fields["direction"] = "decreasing" if self.sign < 0 else "increasing"
+        return fields
 
     def place(self, length_px: int) -> Place:
         slot, last = self.slots[self._count], self._last

@@ -41,8 +41,14 @@ class Checkpoint:
         return factory
 
     def network(self, trust: bool = False) -> Detector:
-        network = self.factory(trust)(self.spec)
-        network.load_state_dict(self.weights)
+        try:
+            network = self.factory(trust)(self.spec)
+            network.load_state_dict(self.weights)
+        except (RuntimeError, TypeError) as error:
+            raise InputError(
+                f"{self.path}: its weights do not fit the network that it names. Install the "
+                "version of that network's package that trained it."
+            ) from error
         return network.eval()
 
 

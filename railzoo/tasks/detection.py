@@ -106,6 +106,10 @@ class DetectionTask(LightningModule):
             },
         )
 
+    def on_train_start(self) -> None:
+        if self.global_step:  # or a resumed run would draw its first epochs' crops again
+            torch.manual_seed(torch.initial_seed() + self.global_step)
+
     def training_step(self, batch: tuple[Tensor, Targets]) -> Tensor:
         with torch.autocast(self.device.type, torch.bfloat16, self.bf16 and _has_bf16(self.device)):
             terms = self.loss(self.network, *batch)

@@ -72,6 +72,18 @@ def test_runs_of_different_track_are_not_paired():
     assert changes.counts["unchanged"] + changes.counts["grown"] < 0.15 * changes.counts["new"]
 
 
+def test_a_lone_defect_two_metres_from_the_old_one_is_new():
+    old, new = (
+        inspection_of(
+            [frame(f"f{n}.png", *[MARK] * (n == at)) for n in range(20)],
+            mm_per_px_along=1,
+            start_chainage_m=0,
+        )
+        for at in (9, 11)
+    )
+    assert [change.state for change in railzoo.diff(old, new).changes] == ["new", "not seen again"]
+
+
 def test_a_defect_under_glare_is_not_inspected_rather_than_gone():
     old = inspection_of(
         [frame("f1.png", MARK), frame("f2.png", MARK), frame("f3.png", blind=[("glare", 0, 1000)])],
