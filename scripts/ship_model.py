@@ -15,7 +15,7 @@ from railzoo.tasks.checkpoints import read_checkpoint
 
 NOTES = {
     "terms": CREDIT,
-    "limits": "Trained on one vehicle's dark line-scan frames. Fine-tune it for other cameras.",
+    "limits": "Trained on rail400's dark line-scan frames. Fine-tune it for other cameras.",
     "card": "docs/model-card.md has its scores and the command that made it.",
 }
 
