@@ -4,6 +4,8 @@ import hashlib
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from railzoo.core.card import ModelCard
 from railzoo.core.detections import Detections
 from railzoo.core.errors import InputError
@@ -55,6 +57,8 @@ class ExportedDetector(RailDetector):
             raise InputError(f"{source}: here it runs on {usable}. Give one of those as --engine.")
         engine = engine or usable[0]
         super().__init__(card, start_engine(engine, graph), engine, graph)
+        # OpenVINO's bindings set themselves up on first use, and deadlock if two threads race to.
+        self.engine([np.zeros((card.plan.tile_length, card.plan.tile_width), np.uint8)])
         self._recipe = graph, source, engine
 
     def __reduce__(self) -> tuple[Any, ...]:

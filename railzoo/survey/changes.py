@@ -15,7 +15,7 @@ from railzoo.survey.coverage import merged
 CHANGES_FORMAT = 1
 STATES = ("new", "grown", "unchanged", "not seen again", "not inspected")
 # More than an unchanged defect's length or width differed on repeat runs: docs/benchmarks.md.
-REPEAT_SPREAD = 0.5
+REPEAT_SPREAD = 0.55
 # Of a stated chainage: if findings confirm that it is off, and if there are too few to tell.
 START_SDS_M = (3.0, 0.1)
 TURNED_ODDS = -1.0  # of a run being reversed or mirrored, as a logarithm

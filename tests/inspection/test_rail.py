@@ -129,6 +129,13 @@ def test_a_killed_run_resumes_with_the_same_findings(track, shipped, tmp_path, m
     assert resumed.findings == railzoo.inspect_rail(frames, model=shipped).findings
 
 
+def test_an_engine_has_run_once_before_threads_share_it(monkeypatch):
+    calls = []
+    monkeypatch.setattr("railzoo.runtime.detector.start_engine", lambda *_: calls.extend)
+    plan = railzoo.load().card.plan
+    assert [tile.shape for tile in calls] == [(plan.tile_length, plan.tile_width)]
+
+
 def test_coordinates_give_geojson(frames, shipped, tmp_path):
     (tmp_path / "p.csv").write_text("frame,lat,lon\nframe_000000,50,8\nframe_000023,50.00033,8\n")
     inspection = railzoo.inspect_rail(
