@@ -84,9 +84,23 @@ def quantise(graph: bytes, tiles: Sequence[Array]) -> bytes:
             reduce_range=True,  # 7-bit weights: with 8, CPUs without VNNI overflow
             activation_type=quantization.QuantType.QUInt8,
             op_types_to_quantize=["Conv", "Relu"],
+            nodes_to_exclude=_fragile_nodes(onnx.load_from_string(graph)),
             extra_options={"OpTypesToExcludeOutputQuantization": ["Conv"], "QuantizeBias": False},
         )
         return target.read_bytes()
+
+
+def _fragile_nodes(model: onnx.ModelProto) -> list[str]:
+    """All of a backbone with depthwise layers, whose channels' ranges differ too much for INT8."""
+    nodes = list(model.graph.node)
+    convs = [
+        n
+        for n, node in enumerate(nodes)
+        if node.op_type == "Conv" and node.input[1].startswith("backbone.")
+    ]
+    if any(a.name == "group" and a.i > 1 for n in convs for a in nodes[n].attribute):
+        return [node.name for node in nodes[: convs[-1] + 1]]
+    return []
 
 
 def with_card(graph: bytes, card: ModelCard) -> bytes:

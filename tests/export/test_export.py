@@ -1,10 +1,14 @@
 import numpy as np
+import onnx
 import pytest
 import torch
 
 import railzoo
+from railzoo.api.recipes import Recipe, as_flags, recipe_files
+from railzoo.core.card import DataSpec, StripPlan
 from railzoo.core.errors import InputError
 from railzoo.export import exporting, graph
+from tests.tiny import NARROW, rail_picture
 
 
 @pytest.fixture(scope="module")
@@ -36,6 +40,19 @@ def test_int8_with_a_threshold_for_a_wanted_recall(tiny_run, tmp_path):
     assert railzoo.load(tmp_path / "a.onnx").card.threshold == card.threshold
     assert b"QuantizeLinear" in (tmp_path / "a.onnx").read_bytes()
     assert 0.5 <= card.scores["val"]["recall"] < 0.7
+
+
+def test_int8_leaves_a_depthwise_backbone_in_float():
+    name, spec = (
+        "rail/mobilenet-yolov4",
+        DataSpec(["a"], StripPlan(True, 99, 40, 1, 64, 64), [(8, 8)]),
+    )
+    network = Recipe(recipe_files(name), as_flags(NARROW[name])).model.make_network(spec).eval()
+    model = onnx.load_from_string(
+        graph.quantise(graph.trace(network, spec.plan), [rail_picture((64, 64))])
+    )
+    weights = [w.name for w in model.graph.initializer if w.data_type == onnx.TensorProto.INT8]
+    assert {name.partition(".")[0] for name in weights} == {"neck", "head"}
 
 
 def test_an_int8_model_that_loses_accuracy_is_refused(tiny_run, tmp_path, monkeypatch):
