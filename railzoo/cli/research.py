@@ -11,7 +11,7 @@ from railzoo.core.shipped import recipes
 MORE = (
     "Any LightningCLI flag may follow, such as --trainer.max_time 00:00:07:00 or "
     "--model.optimizer.lr 0.002. --print_config lists them all with their values, and "
-    "--data.help and --model.help explain them."
+    "`--data.help DetectionData` and `--model.help DetectionTask` explain them."
 )
 TRUST = "let the checkpoint name network classes from outside railzoo, which runs their code"
 
