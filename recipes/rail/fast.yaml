@@ -1,5 +1,5 @@
 # The default: plain convolutions, which a CPU runs fastest, and one anchor-free head.
-default_epochs: 150
+default_epochs: 40
 model:
   class_path: railzoo.tasks.DetectionTask
   init_args:

@@ -1,5 +1,5 @@
 # The rail paper's network: YOLOv4 with a MobileNetV3 backbone and a depthwise separable PANet.
-default_epochs: 60
+default_epochs: 15
 model:
   class_path: railzoo.tasks.DetectionTask
   init_args:
