@@ -15,6 +15,8 @@ EDGE_LEVEL = 0.35  # of the way from the track bed's brightness to the head's
 MIN_CONTRAST = 0.12  # as a share of the head's brightness, after the square root
 MAX_ROUGHNESS = 0.3  # change from row to row on the head, as a share of its brightness
 MIN_WIDTH = 0.02  # of the frame
+MIN_GREY = 6  # a dimmer band is a streak in an unlit track bed
+STEADINESS = {10: 0.98, 30: 0.75}  # the least, by grey level: a dim band must prove more
 
 
 @dataclass(frozen=True)
@@ -70,7 +72,7 @@ def _band(grey: Array) -> tuple[Rail | None, float]:
         beds[0] if peak > COLUMNS * 0.8 else beds[-1] if peak < COLUMNS * 0.2 else max(beds)
     )
     rise = float(smooth[peak]) - bed
-    if rise < max(MIN_CONTRAST * smooth[peak], 0.3):
+    if rise < max(MIN_CONTRAST * smooth[peak], 0.3) or smooth[peak] ** 2 < MIN_GREY:
         return None, 0.0
     low = np.flatnonzero(smooth < bed + EDGE_LEVEL * rise)
     start = int(low[low < peak].max(initial=-1)) + 1
@@ -79,5 +81,16 @@ def _band(grey: Array) -> tuple[Rail | None, float]:
     roughness = np.abs(head[1:] - head[:-1]).mean() / head.mean()
     if stop - start < MIN_WIDTH * COLUMNS or roughness > MAX_ROUGHNESS:
         return None, 0.0
+    around = slice(max(0, start - (stop - start) // 2), stop + (stop - start) // 2)
+    least = np.interp(smooth[peak] ** 2, list(STEADINESS), list(STEADINESS.values()))
+    if _steadiness(np.sqrt(blocks[:, around]), profile[around]) < least:
+        return None, 0.0
     rival = max(smooth[:start].max(initial=bed), smooth[stop:].max(initial=bed))
     return Rail(start / COLUMNS, stop / COLUMNS), float(smooth[peak] - rival) / rise
+
+
+def _steadiness(blocks: Array, profile: Array) -> float:
+    """A rail looks the same all along: the correlation with `profile` of a third of the blocks."""
+    blocks, profile = blocks - blocks.mean(1, keepdims=True), profile - profile.mean()
+    sizes = np.sqrt((blocks**2).sum(1) * (profile @ profile))
+    return float(np.sort(blocks @ profile / (sizes + 1e-6))[-(BLOCKS // 3)])

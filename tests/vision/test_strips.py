@@ -1,3 +1,5 @@
+import contextlib
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -60,6 +62,16 @@ def test_the_strip_loses_no_labelled_box(real_data, name):
     for frame in load_frames(labelled.split("train") + labelled.split("val"), plan):
         columns = frame.strip.from_frame(frame.sample.truth.xyxy)[:, ::2]
         assert ((columns >= -1) & (columns <= plan.tile_width + 1)).all()
+
+
+def test_track_bed_is_seldom_taken_for_a_rail(real_data):
+    taken = 0
+    for path in (real_data / "rail400/images/train").iterdir():
+        with contextlib.suppress(NotInspectable):
+            taken += bool(
+                find_rail(np.delete(Picture(path).grey(4), np.s_[150:370], 1), (1168, 2000))
+            )
+    assert taken / 256 < 0.03
 
 
 def test_the_rail_is_found_on_ballast_and_slab(real_data):
