@@ -132,12 +132,10 @@ def _short(error: BaseException, files: Sequence[Path], flags: Sequence[str]) ->
 
 
 def _suggestion(files: Sequence[Path], flags: Sequence[str]) -> str:
+    if not flags:
+        return ""
     try:
-        known = (
-            {key.replace("init_args.", "") for key in Recipe(files, []).config.keys(True)}
-            if flags
-            else set()
-        )
+        known = {key.replace("init_args.", "") for key in Recipe(files, []).config.keys(True)}
     except InputError:
         return ""
     for flag in flags:

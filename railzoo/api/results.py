@@ -11,7 +11,6 @@ from railzoo.io.documents import write_json
 from railzoo.metrics.evaluation import RECALL_POINTS, Evaluation
 from railzoo.report import plots
 from railzoo.tasks import DetectionTask
-from railzoo.vision.strips import Strip
 
 log = logging.getLogger(__name__)
 
@@ -27,7 +26,7 @@ def write_results(
     assert evaluation is not None
     frames = data.frames(split)
     km = data.length_km(split)
-    figures = evaluation.average_precisions() | evaluation.at(threshold)
+    figures = evaluation.figures(threshold)
     if km:
         figures["false_alarms_per_km"] = figures["false_alarms_per_frame"] * len(frames) / km
     trade_off = _trade_off(evaluation, km)
@@ -51,19 +50,18 @@ def write_results(
         evaluation.confusion(threshold), evaluation.classes, folder / "confusion.png"
     )
     plots.plot_trade_off(trade_off, scores["recall_by_size"], folder / "recall.png")
-    shown = [frame for frame in frames if frame.strip]
-    samples: list[tuple[str, Strip, Any, Any]] = []
-    for frame in shown[:: max(1, len(shown) // SAMPLES)][:SAMPLES]:
-        assert frame.strip is not None
-        found = task.detect(frame)
-        samples.append(
-            (
-                frame.sample.image.name,
-                frame.strip,
-                frame.sample.truth,
-                found[found.scores >= threshold],
-            )
+    # Not strict: a limit on batches scores only the first frames.
+    shown = [
+        (
+            frame.sample.image.name,
+            frame.strip,
+            scored.truth,
+            scored.found[scored.found.scores >= threshold],
         )
+        for frame, scored in zip(frames, evaluation.frames, strict=False)
+        if frame.strip
+    ]
+    samples = shown[:: max(1, len(shown) // SAMPLES)][:SAMPLES]
     plots.plot_samples(samples, evaluation.classes, folder / "samples.png")
     write_json(folder / "scores.json", scores)
 

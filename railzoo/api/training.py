@@ -9,7 +9,7 @@ from railzoo.api.recipes import Options, Recipe, Recipes, as_flags, quiet_librar
 from railzoo.api.results import write_results
 from railzoo.core.errors import InputError
 from railzoo.core.shipped import DEFAULT_RECIPE
-from railzoo.io.files import unused, write_text
+from railzoo.io.files import is_taken, unused, write_text
 from railzoo.report.plots import plot_curves
 from railzoo.tasks.checkpoints import BEST, CONFIG, LAST, read_checkpoint
 from railzoo.tasks.recording import History, Progress
@@ -44,7 +44,7 @@ def fit(
         raise InputError(f"{earlier} holds no run to resume. To fine-tune, use --model.start_from.")
     files = recipe_files(recipe or ([] if earlier else DEFAULT_RECIPE))
     run = Path(out or earlier or unused(Path("runs", files[0].stem))).absolute()
-    if run != earlier and run.exists() and (run.is_file() or any(run.iterdir())):
+    if run != earlier and is_taken(run):
         raise InputError(f"{run} is not empty. Choose another --out, or add --resume to go on.")
     if earlier:
         files.append(earlier / CONFIG)

@@ -45,9 +45,11 @@ def fetch(name: str, out: str | Path | None = None, mirror: str | None = None) -
         "".join(f"{split}: images/{split}\n" for split in SPLITS) + "names: [defect, dirt, gap]\n"
     )
     changed = [p for p, (_, digest) in files.items() if p.exists() and pooch.file_hash(p) != digest]
-    for path in changed + [index] * (index.exists() and read_text(index) != text):
+    if index.exists() and read_text(index) != text:
+        changed.append(index)
+    if changed:
         raise InputError(
-            f"{path} differs from the published file. Move it, or choose another --out."
+            f"{changed[0]} differs from the published file. Move it, or choose another --out."
         )
     pooch.get_logger().setLevel(logging.WARNING)
     for path, (url, digest) in tqdm(files.items(), unit="file", delay=1, disable=None):

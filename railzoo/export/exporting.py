@@ -92,7 +92,7 @@ def export_model(
         evaluation = trials[card.engines[0]].evaluation
         if wish:
             card.threshold = evaluation.choose_threshold(wish, module.length_km("val"))
-        card.scores = {"val": evaluation.average_precisions() | evaluation.at(card.threshold)}
+        card.scores = {"val": evaluation.figures(card.threshold)}
         log.info("Threshold %.3f: recall %.2f on val", card.threshold, card.scores["val"]["recall"])
     with whole_file(target) as partial_file:
         partial_file.write_bytes(with_card(graph, card))

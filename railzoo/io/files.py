@@ -95,8 +95,13 @@ def write_text(path: Path, text: str) -> None:
         partial.write_text(text, encoding="utf-8")
 
 
+def is_taken(folder: Path) -> bool:
+    """Whether it is a file, or a folder with something in it."""
+    return folder.exists() and (folder.is_file() or any(folder.iterdir()))
+
+
 def require_empty(folder: Path) -> None:
-    if folder.exists() and (folder.is_file() or any(folder.iterdir())):
+    if is_taken(folder):
         raise InputError(f"{folder} is not an empty folder. Choose another --out.")
 
 

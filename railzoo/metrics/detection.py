@@ -47,7 +47,7 @@ class DetectionScore(Metric):
     def compute(self) -> dict[str, Tensor]:
         """The figures, with precision and recall at these frames' best F1."""
         evaluation = self._evaluate()
-        figures = evaluation.average_precisions() | evaluation.at(evaluation.choose_threshold())
+        figures = evaluation.figures(evaluation.choose_threshold())
         return {name: torch.tensor(value) for name, value in figures.items()}
 
     def _evaluate(self) -> Evaluation:

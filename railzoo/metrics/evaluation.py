@@ -125,6 +125,10 @@ class Evaluation:
             "false_alarms_per_frame": alarms / len(self.frames),
         }
 
+    def figures(self, threshold: float) -> dict[str, float]:
+        """The APs, with precision, recall and the rest at `threshold`."""
+        return self.average_precisions() | self.at(threshold)
+
     def choose_threshold(self, wish: Wish | None = None, km: float | None = None) -> float:
         """The threshold that meets `wish` as well as it can, on frames that show `km` of rail."""
         hits, alarms = self.tally

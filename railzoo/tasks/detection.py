@@ -81,7 +81,7 @@ class DetectionTask(LightningModule):
             self._start(data)
         if training:
             self.loss.check(self.network)
-            data.frames("val")
+            data.frames("val")  # fails now, not after an epoch, if there is nothing to score
             self.network.train().to(memory_format=torch.channels_last)
         self.metrics = self.make_metrics(self.spec.classes)
         self.val_km = data.length_km("val") if self.wish else None
@@ -162,7 +162,7 @@ class DetectionTask(LightningModule):
         return self.evaluation
 
     def _log_figures(self, split: str, evaluation: Evaluation) -> dict[str, float]:
-        figures = evaluation.average_precisions() | evaluation.at(self.card.threshold)
+        figures = evaluation.figures(self.card.threshold)
         for name, value in (figures | {"threshold": self.card.threshold}).items():
             self.log(f"{split}/{name}", value, prog_bar=name == "mAP50")
         return figures

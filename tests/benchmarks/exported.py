@@ -28,7 +28,7 @@ def main():
     ]
     evaluation = Evaluation(frames, card.classes)
     intervals = evaluation.intervals()
-    for name, value in (evaluation.average_precisions() | evaluation.at(card.threshold)).items():
+    for name, value in evaluation.figures(card.threshold).items():
         print(f"{name:24} {value:.4f} {np.round(intervals.get(name, []), 2)}")
     print(
         "pycocotools: mAP50 {:.4f}, mAP50_95 {:.4f}".format(
