@@ -22,6 +22,7 @@ from railzoo.tasks.recording import WholeCheckpoints
 Recipes = str | Path | Sequence[str | Path]  # later ones are laid over earlier ones
 Options = Mapping[str, Any] | Sequence[str]  # by dotted name, or as on the command line
 
+VALIDATIONS = 6  # at least, within a budget of images: enough to see whether it still gains
 TRAINER_DEFAULTS = {
     "devices": 1,
     "logger": False,
@@ -48,6 +49,17 @@ def recipe_files(recipes: Recipes) -> list[Path]:
     ]
 
 
+def _with_bases(file: Path, heirs: Sequence[Path] = ()) -> list[Path]:
+    """The recipes that `file` extends, by shipped name or by a path from its folder, then it."""
+    if file.resolve() in heirs:
+        raise InputError(f"{file}: it extends itself.")
+    files = []
+    for name in map(str, _listed(read_yaml(file).get("extends"))):
+        base = file.parent / name if (file.parent / name).is_file() else find_recipe(name)
+        files += _with_bases(base, [*heirs, file.resolve()])
+    return [*files, file]
+
+
 class Recipe(LightningCLI):
     """LightningCLI, up to the point where it would run."""
 
@@ -55,8 +67,7 @@ class Recipe(LightningCLI):
         self, files: Sequence[Path], flags: Sequence[str], callbacks: Sequence[Callback] = ()
     ) -> None:
         self.own_callbacks = callbacks
-        for file in files:
-            read_yaml(file)  # for its limits and its messages
+        layers = [layer for file in files for layer in _with_bases(file)]
         try:
             super().__init__(
                 LightningModule,
@@ -72,7 +83,7 @@ class Recipe(LightningCLI):
                     "exit_on_error": False,
                     "prog": "railzoo fit",
                 },
-                args=[*(f"--config={file}" for file in files), *flags],
+                args=[*(f"--config={file}" for file in layers), *flags],
                 run=False,
             )
         except (ArgumentError, MisconfigurationException, ValueError) as error:
@@ -87,24 +98,42 @@ class Recipe(LightningCLI):
             default=100,
             help="The budget when --trainer has no max_time, max_epochs or max_steps.",
         )
+        parser.add_argument(
+            "--max_images",
+            type=int | None,
+            help="A budget of training pictures, whatever the batch size and devices.",
+        )
+        parser.add_argument(
+            "--extends",
+            type=str | list[str] | None,
+            help="In a recipe: the recipes that it is laid over.",
+        )
 
     def _add_instantiators(self) -> None:
         """Lightning would store every setting in the checkpoint, paths on this machine too."""
 
     def instantiate_trainer(self, **kwargs: Any) -> Trainer:
         given = self.config_init.trainer
+        images = self.config.max_images
         if given.max_time is None and given.max_epochs is None and given.max_steps == -1:
-            kwargs["max_epochs"] = self.config.default_epochs
-        return super().instantiate_trainer(
+            kwargs["max_epochs"] = -1 if images else self.config.default_epochs
+        trainer = super().instantiate_trainer(
             callbacks=[*_listed(given.callbacks), *self.own_callbacks],
             plugins=[*_listed(given.plugins), WholeCheckpoints()],
             enable_checkpointing=bool(self.own_callbacks),
             **kwargs,
         )
+        if images:
+            batches = -(-images // (self.datamodule.batch_size * trainer.world_size))
+            trainer.fit_loop.epoch_loop.max_steps = -(-batches // trainer.accumulate_grad_batches)
+            if given.limit_train_batches is None:
+                trainer.limit_train_batches = -(-batches // VALIDATIONS)
+        return trainer
 
     def resolved(self) -> str:
         """Every setting as YAML, which repeats the run from any folder."""
         config = self.config.clone()
+        config.extends = None
         if root := config.get("data.init_args.root"):
             config["data.init_args.root"] = str(Path(root).expanduser().absolute())
         return str(self.parser.dump(config, skip_unset=False))

@@ -22,6 +22,7 @@ class StripPlan(msgspec.Struct, frozen=True):
     tile_width: Side
     tile_length: Side
     upright_only: bool = False  # true for pictures that are not of rails: never turn them
+    columns_alike: bool = True  # false for bogies, which unlike a rail change down a column
     deep_pixels: Literal["least-of-8-10-12-14-16-bits"] = "least-of-8-10-12-14-16-bits"
 
 

@@ -3,5 +3,6 @@
 from railzoo.losses.anchor import AnchorLoss
 from railzoo.losses.base import DetectionLoss
 from railzoo.losses.centre import CentreLoss
+from railzoo.losses.own import OwnLoss
 
-__all__ = ["AnchorLoss", "CentreLoss", "DetectionLoss"]
+__all__ = ["AnchorLoss", "CentreLoss", "DetectionLoss", "OwnLoss"]

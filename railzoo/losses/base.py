@@ -36,7 +36,7 @@ class OneStageLoss(DetectionLoss):
         if not isinstance(network, OneStageDetector) or network.head.anchored != self.anchored:
             raise InputError(
                 f"{type(self).__name__} cannot train this network. AnchorLoss goes with AnchorHead "
-                "and CentreLoss with CentreHead; set --model.loss to match."
+                "and CentreLoss with CentreHead; SSD and the R-CNNs take OwnLoss. Set --model.loss."
             )
 
     def forward(

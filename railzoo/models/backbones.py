@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from difflib import get_close_matches
+from itertools import pairwise
 from typing import Any
 
 import timm
@@ -51,6 +52,8 @@ class TimmBackbone(Backbone):
             raise InputError(f"Backbone {name} gives no feature maps: {error}") from error
         if not set(strides) <= set(offered):
             raise InputError(f"Backbone {name} has strides {offered}, not {list(strides)}.")
+        if any(coarse != 2 * fine for fine, coarse in pairwise(strides)):
+            raise InputError(f"Each stride must be twice the one before, unlike {list(strides)}.")
         last_at = {stride: index for index, stride in enumerate(offered)}
         self.indices = [last_at[stride] for stride in strides]
         self.body = self._create(pretrained=False, out_indices=self.indices)

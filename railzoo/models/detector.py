@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Sequence
 
-import torch
 from torch import Tensor, nn
 
 from railzoo.core.card import DataSpec
+from railzoo.data.frames import Targets
 from railzoo.models.backbones import Backbone
 from railzoo.models.blocks import RailNormalise
 from railzoo.models.heads import Candidates, Head
@@ -19,9 +19,19 @@ class Detector(nn.Module):
     boxes (n, k, 4) in tile pixels with scores (n, k, classes) from 0 to 1, before NMS.
     """
 
+    no_export = ""  # the reason, if it cannot be exported
+
     def load_pretrained(self) -> str | None:
         """Called when training starts, never on loading. Returns the weights' name."""
         return None
+
+
+class SelfScoredDetector(Detector):
+    """A detector that computes its own loss. Train it with `OwnLoss`."""
+
+    def losses(self, tiles: Tensor, targets: Targets) -> dict[str, Tensor]:
+        """Named terms, whose sum is minimised."""
+        raise NotImplementedError
 
 
 class OneStageDetector(Detector):
@@ -35,19 +45,16 @@ class OneStageDetector(Detector):
         head: Callable[[Sequence[int], Sequence[int], DataSpec], Head],
     ) -> None:
         super().__init__()
-        self.normalise = RailNormalise()
+        self.normalise = RailNormalise(spec.plan.columns_alike)
         self.backbone = backbone(self.normalise.channels)
         self.neck = neck(self.backbone.channels)
-        self.head = head(self.neck.channels, self.backbone.strides[: len(self.neck.channels)], spec)
+        self.head = head(self.neck.channels, self.neck.strides(self.backbone.strides), spec)
 
     def load_pretrained(self) -> str | None:
         return self.backbone.load_pretrained()
 
     def candidates(self, tiles: Tensor) -> Candidates:
-        pictures = self.normalise(tiles)
-        if not torch.compiler.is_exporting():
-            pictures = pictures.contiguous(memory_format=torch.channels_last)
-        found: Candidates = self.head(self.neck(self.backbone(pictures)))
+        found: Candidates = self.head(self.neck(self.backbone(self.normalise(tiles))))
         return found
 
     def forward(self, tiles: Tensor) -> tuple[Tensor, Tensor]:

@@ -67,7 +67,8 @@ class AnchorHead(Head):
 
     Args:
         anchors_per_cell: Anchors at each stride.
-        conv: Kind of the 3×3 convolution.
+        widen: How many times wider than its map the 3×3 convolution is. 0 leaves it out.
+        conv: Its kind.
         activation: After it.
     """
 
@@ -82,6 +83,7 @@ class AnchorHead(Head):
         anchors_per_cell: int = 3,
         conv: ConvKind = "standard",
         activation: Activation = "leaky",
+        widen: int = 2,
     ) -> None:
         super().__init__()
         self.strides, self.per_cell = strides, anchors_per_cell
@@ -89,11 +91,10 @@ class AnchorHead(Head):
         self.register_buffer("anchors", anchors.view(len(strides), anchors_per_cell, 2))
         self.levels = nn.ModuleList()
         for width in channels:
-            out = nn.Conv2d(2 * width, anchors_per_cell * (5 + len(spec.classes)), 1)
+            out = nn.Conv2d(max(widen, 1) * width, anchors_per_cell * (5 + len(spec.classes)), 1)
             out.state_dict()["bias"].view(anchors_per_cell, -1)[:, 4] = PRIOR_LOGIT
-            self.levels.append(
-                nn.Sequential(conv_block(width, 2 * width, 3, 1, conv, activation), out)
-            )
+            hidden = [conv_block(width, widen * width, 3, 1, conv, activation)] if widen else []
+            self.levels.append(nn.Sequential(*hidden, out))
 
     def forward(self, maps: list[Tensor]) -> Candidates:
         outputs = [level(features) for level, features in zip(self.levels, maps, strict=True)]
