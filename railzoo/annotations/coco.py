@@ -1,13 +1,27 @@
 """COCO JSON: one file, or one for each split."""
 
 from collections import defaultdict
+from functools import partial
 from pathlib import Path, PureWindowsPath
+from typing import Any
 
 import msgspec
+import numpy as np
+from pycocotools import mask as rle
 
-from railzoo.annotations.labels import NO_PICTURE, PictureIndex, checked_size, clean_boxes, split_in
+from railzoo.annotations.labels import (
+    NO_PICTURE,
+    PictureIndex,
+    checked_size,
+    clean_boxes,
+    note_unlabelled,
+    split_in,
+)
+from railzoo.annotations.regions import decoded, encoded, filled
+from railzoo.core.detections import Array
 from railzoo.core.errors import InputError
-from railzoo.core.samples import LabelledSet, Sample
+from railzoo.core.samples import LabelledSet, Outlines, Sample
+from railzoo.io.documents import write_json
 from railzoo.io.files import read_text
 
 MAX_JSON_BYTES = 1 << 30
@@ -25,6 +39,7 @@ class _Annotation(msgspec.Struct):
     category_id: int
     bbox: tuple[float, float, float, float]
     iscrowd: int | bool = 0
+    segmentation: Any = None
 
 
 class _Category(msgspec.Struct):
@@ -75,11 +90,27 @@ def read_coco(root: Path, pictures: list[Path], jsons: list[Path]) -> LabelledSe
             found = clean_boxes(labelled, picture, size, corners, labels)
             plain = [i for i, item in enumerate(items) if not item.iscrowd]
             crowds = [i for i, item in enumerate(items) if item.iscrowd]
-            labelled.samples.append(Sample(picture, size, found[plain], found[crowds], split))
-    for picture in pictures if source_of else []:
-        if picture not in source_of:
-            labelled.note("pictures that no label file lists, left out", picture)
+            regions = [partial(_mask, item.segmentation, size, path) for item in items]
+            outlines = Outlines([regions[i] for i in plain], [regions[i] for i in crowds])
+            drawn = outlines if all(item.segmentation for item in items) else None
+            labelled.samples.append(
+                Sample(picture, size, found[plain], found[crowds], split, drawn)
+            )
+    note_unlabelled(labelled, pictures)
     return labelled
+
+
+def _mask(outline: Any, size: tuple[int, int], source: Path) -> Array:
+    try:
+        if isinstance(outline, list):
+            return filled(outline, size, source)
+        if outline["size"] != [size[1], size[0]]:
+            raise ValueError(f"its size is not the picture's {size[0]}×{size[1]}")
+        if isinstance(outline["counts"], list):
+            outline = rle.frPyObjects(outline, size[1], size[0])
+        return decoded(outline)
+    except (ValueError, TypeError, KeyError, OverflowError) as error:
+        raise InputError(f"{source}: a `segmentation` is not valid: {error}") from error
 
 
 def _parse(path: Path) -> _Document:
@@ -99,3 +130,33 @@ def _class_names(document: _Document) -> list[str]:
         if category.id in used
         or all(c is category or c.supercategory != category.name for c in document.categories)
     ]
+
+
+class CocoWriter:
+    """Collects masks, each on the picture that was added last."""
+
+    def __init__(self) -> None:
+        self.document = _Document()
+        self._ids: dict[str, int] = {}
+
+    def add_picture(self, name: str, size: tuple[int, int]) -> None:
+        self.document.images.append(_Image(len(self.document.images) + 1, name, *size))
+
+    def add_mask(self, label: str, mask: Array, crowd: bool = False) -> None:
+        code = encoded(mask)
+        self.document.annotations.append(
+            _Annotation(
+                len(self.document.images),
+                self._ids.setdefault(label, len(self._ids) + 1),
+                tuple(rle.toBbox(code).tolist()),
+                int(crowd),
+                code | {"counts": code["counts"].decode()},
+            )
+        )
+
+    def write(self, path: Path) -> None:
+        self.document.categories = [_Category(n, name) for name, n in self._ids.items()]
+        content = msgspec.to_builtins(self.document)
+        for number, item in enumerate(content["annotations"], 1):
+            item |= {"id": number, "area": int(np.sum(rle.area(item["segmentation"])))}
+        write_json(path, content)

@@ -25,6 +25,7 @@ def split_in(path: PurePath) -> str | None:
     """The split that a relative path names, as in `images/val/…` or `instances_train2017.json`."""
     for part in reversed(path.parts):
         word = part.casefold().removesuffix(".json").rpartition("_")[2].rstrip("0123456789")
+        word = word.removesuffix("set")
         if word in SPLIT_NAMES:
             return SPLIT_NAMES[word]
     return None
@@ -71,6 +72,14 @@ def checked_size(
             "restore the picture that was labelled."
         )
     return size
+
+
+def note_unlabelled(labelled: LabelledSet, pictures: Iterable[Path]) -> None:
+    """For layouts in which a picture with no labels is not known to be clean."""
+    read = {sample.image for sample in labelled.samples}
+    for picture in pictures if read else []:
+        if picture not in read:
+            labelled.note("pictures that no label file lists, left out", picture)
 
 
 def clean_boxes(

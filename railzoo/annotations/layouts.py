@@ -6,19 +6,25 @@ from pathlib import Path
 import numpy as np
 
 from railzoo.annotations.coco import read_coco
+from railzoo.annotations.imagej import read_imagej
+from railzoo.annotations.labelme import read_labelme
+from railzoo.annotations.masks import read_masks
 from railzoo.annotations.voc import read_voc
-from railzoo.annotations.yolo import NAME_FILES, read_yolo
+from railzoo.annotations.yolo import NAME_FILES, read_names, read_yolo
 from railzoo.core.detections import Detections
 from railzoo.core.errors import InputError
 from railzoo.core.samples import LabelledSet
 from railzoo.io.files import find_files, read_text
 from railzoo.io.images import IMAGE_SUFFIXES
 
-LABEL_SUFFIXES = {".txt", ".names", ".xml", ".json", ".yaml", ".yml"}
+LABEL_SUFFIXES = {".txt", ".names", ".xml", ".json", ".yaml", ".yml", ".roi", ".zip"}
 
 
-def read_labelled(root: str | Path) -> LabelledSet:
-    """Read YOLO, Pascal VOC or COCO, in that order of choice, from a folder or its index file."""
+def read_labelled(root: str | Path, outlined: bool = False) -> LabelledSet:
+    """Read a folder or its index file, in the first layout that it has.
+
+    With `outlined`, layouts that hold only boxes are passed over.
+    """
     given = Path(root).expanduser().absolute()
     if not given.exists():
         raise InputError(f"{root}: no such folder. Check --data.root.")
@@ -39,17 +45,29 @@ def read_labelled(root: str | Path) -> LabelledSet:
         pictures = find_files(folder.parent, IMAGE_SUFFIXES)
 
     for present, read in (
-        (names, lambda: read_yolo(folder, pictures, texts, names[0])),
-        (xmls, lambda: read_voc(folder, pictures, xmls, texts)),
+        (names and not outlined, lambda: read_yolo(folder, pictures, texts, names[0])),
+        (xmls and not outlined, lambda: read_voc(folder, pictures, xmls, texts)),
         (jsons, lambda: read_coco(folder, pictures, jsons)),
+        (jsons, lambda: read_labelme(folder, pictures, jsons)),
+        (having(".roi", ".zip"), lambda: read_imagej(folder, pictures, having(".roi", ".zip"))),
+        (
+            pictures,
+            lambda: read_masks(folder, pictures, read_names(names[0])[0] if names else None),
+        ),
     ):
         if present and (labelled := read()).samples:
             if len(set(labelled.classes)) < len(labelled.classes):
                 raise InputError(f"{root}: two classes have one name: {labelled.classes}.")
+            for sample in (s for s in labelled.samples if outlined and not s.outlines):
+                raise InputError(
+                    f"{sample.image}: labelled with boxes alone, but this recipe needs outlines. "
+                    "Draw polygons, or use a detector's recipe."
+                )
             return labelled
+    boxes = "YOLO text files with a data.yaml or classes.txt, Pascal VOC XML, " * (not outlined)
     raise InputError(
-        f"{root}: none of its {len(pictures)} pictures has labels. Expected YOLO text files with a "
-        "data.yaml or classes.txt, Pascal VOC XML named as the pictures are, or COCO JSON."
+        f"{root}: none of its {len(pictures)} pictures has {'outlines' if outlined else 'labels'}. "
+        f"Expected {boxes}COCO or LabelMe JSON, ImageJ ROIs, or pictures in a `masks` folder."
     )
 
 

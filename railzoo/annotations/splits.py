@@ -3,12 +3,16 @@
 import hashlib
 import re
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 
 from railzoo.core.errors import InputError
 from railzoo.core.samples import LabelledSet, Sample
+from railzoo.io.files import frame_number
+from railzoo.vision.layouts import clusters
 
 HELD_OUT_SHARE = 0.15
 BLOCK_SHARE = 0.05  # of the pictures: how many neighbours stay together when no groups are known
@@ -25,14 +29,40 @@ def group_of(sample: Sample, pattern: str) -> str:
     return match.group(min(1, len(match.groups())))
 
 
-def complete_splits(labelled: LabelledSet, seed: int = 0, group: str | None = None) -> LabelledSet:
+def follows(samples: Sequence[Sample]) -> list[bool]:
+    """Whether each picture is the next labelled frame of the same video, with no long gap."""
+    gaps = np.diff([frame_number(sample.image.name) for sample in samples])
+    together = [a.image.parent == b.image.parent and a.size == b.size for a, b in pairwise(samples)]
+    onwards = np.array(together, bool) & (gaps > 0)
+    usual = np.median(gaps[onwards]) if onwards.any() else 0
+    return [False, *(onwards & (gaps <= 2.5 * usual)).tolist()]
+
+
+def _bogie_numbers(samples: list[Sample]) -> list[int]:
+    """The bogie nearest the middle moves one way, until the next takes its place."""
+    places = []
+    for sample in samples:
+        middles = [sample.truth.xyxy[own, ::2].mean() for own in clusters(sample.truth)]
+        places.append(min(middles, key=lambda x: abs(x - sample.size[0] / 2), default=np.nan))
+    steps, joined = np.diff(places), np.array(follows(samples)[1:], bool)
+    forwards = 1 if np.nansum(np.sign(steps[joined])) >= 0 else -1
+    back = steps * forwards < -0.05 * samples[0].size[0]
+    return np.cumsum(np.r_[0, back | ~joined]).tolist()  # type: ignore[no-any-return]
+
+
+def complete_splits(
+    labelled: LabelledSet, seed: int = 0, group: str | None = None, by_bogie: bool = False
+) -> LabelledSet:
     """Give every picture a split. Given splits are kept; a missing `val` is taken from `train`."""
     given = {sample.split for sample in labelled.samples} - {None}
     samples = [replace(sample, split=sample.split or "train") for sample in labelled.samples]
     pool = [index for index, sample in enumerate(samples) if sample.split == "train"]
     if "val" in given or not pool:
         return replace(labelled, samples=samples)
-    groups = [[pool[i] for i in members] for members in _groups([samples[i] for i in pool], group)]
+    groups = [
+        [pool[i] for i in members]
+        for members in _groups([samples[i] for i in pool], group, by_bogie)
+    ]
     groups = [groups[i] for i in np.random.default_rng(seed).permutation(len(groups))]
     wanted = HELD_OUT_SHARE * len(pool)
 
@@ -68,12 +98,14 @@ def leave_out(labelled: LabelledSet, pattern: str) -> LabelledSet:
     return replace(labelled, samples=samples)
 
 
-def _groups(samples: list[Sample], pattern: str | None) -> list[list[int]]:
-    """By `pattern`, else by folder, else in blocks of neighbours. Copies join their original."""
+def _groups(samples: list[Sample], pattern: str | None, by_bogie: bool) -> list[list[int]]:
+    """By `pattern`, else by folder, else by bogie or in blocks. Copies join their original."""
     if pattern:
         keys = [group_of(sample, pattern) for sample in samples]
     elif len({sample.image.parent for sample in samples}) >= 5:
         keys = [str(sample.image.parent) for sample in samples]
+    elif by_bogie:
+        keys = list(map(str, _bogie_numbers(samples)))
     else:
         block = max(1, round(BLOCK_SHARE * len(samples)))
         keys = [str(index // block) for index in range(len(samples))]

@@ -19,19 +19,13 @@ from railzoo.core.samples import LabelledSet, Sample
 from railzoo.io.files import read_text, read_yaml, write_text
 from railzoo.vision.boxes import to_centres
 
-NAME_FILES = ("classes.txt", "obj.names")
-NOT_LABELS = ("classes", "readme", "license", "licence", "notes", *SPLIT_NAMES)
+NAME_FILES = ("classes.txt", "obj.names", "class_names.txt")
+NOT_LABELS = ("classes", "class_names", "readme", "license", "licence", "notes", *SPLIT_NAMES)
 
 
 def read_yolo(root: Path, pictures: list[Path], texts: list[Path], names: Path) -> LabelledSet:
     """`names` is a `data.yaml`, or a list of class names."""
-    if names.name.casefold() in NAME_FILES:
-        classes = [line.strip() for line in read_text(names).strip().splitlines()]
-        places: dict[Path, str] = {}
-    else:
-        # Every value stays text, so a class may be called `no` or `010`.
-        config = {key.casefold(): value for key, value in read_yaml(names, yaml.BaseLoader).items()}
-        classes, places = _class_names(config.get("names"), names), _split_places(config, names)
+    classes, places = read_names(names)
     labelled, index = LabelledSet("YOLO", classes), PictureIndex(pictures)
     label_of: dict[Path, Path] = {}
     for text in texts:
@@ -56,6 +50,15 @@ def read_yolo(root: Path, pictures: list[Path], texts: list[Path], names: Path) 
             split = split or split_in(picture.parent.relative_to(root))
             labelled.samples.append(Sample(picture, size, truth, split=split))
     return labelled
+
+
+def read_names(names: Path) -> tuple[list[str], dict[Path, str]]:
+    """The classes, and the split of each place that a `data.yaml` names."""
+    if names.name.casefold() in NAME_FILES:
+        return [line.strip() for line in read_text(names).strip().splitlines()], {}
+    # Every value stays text, so a class may be called `no` or `010`.
+    config = {key.casefold(): value for key, value in read_yaml(names, yaml.BaseLoader).items()}
+    return _class_names(config.get("names"), names), _split_places(config, names)
 
 
 def _class_names(names: object, source: Path) -> list[str]:

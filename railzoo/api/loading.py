@@ -1,31 +1,37 @@
 """Open a model of any kind."""
 
 from pathlib import Path
+from typing import Any
 
+from railzoo.core.card import PartCard
 from railzoo.core.errors import InputError
-from railzoo.core.shipped import RAIL_MODEL
+from railzoo.core.shipped import BOGIE_MODEL, RAIL_MODEL
 from railzoo.io.files import read_bytes
-from railzoo.runtime.detector import ExportedDetector, RailDetector
+from railzoo.runtime.detector import ExportedDetector
+from railzoo.runtime.engines import read_card
+from railzoo.runtime.parts import exported_parts
 
 MAX_MODEL_BYTES = 2 << 30
 
 
-def load(
-    model: str | Path | None = None, engine: str | None = None, trust: bool = False
-) -> RailDetector:
-    """An exported model, a run or a checkpoint; by default the shipped model.
+def load(model: str | Path | None = None, engine: str | None = None, trust: bool = False) -> Any:
+    """An exported model, a run or a checkpoint; by default the shipped rail model.
 
     Args:
-        model: Only a run or a checkpoint needs torch.
+        model: Only a run or a checkpoint needs torch. `shipped-bogie` is the bogie model.
         engine: For an exported model. By default the fastest that this CPU has.
         trust: Let a checkpoint name network classes from outside railzoo.
     """
-    path = RAIL_MODEL if model in (None, "shipped") else Path(model or "").expanduser()
+    shipped = {"None": RAIL_MODEL, "shipped": RAIL_MODEL, "shipped-bogie": BOGIE_MODEL}
+    path = shipped.get(str(model)) or Path(model or "").expanduser()
     if not (path.is_dir() or path.suffix.lower() == ".ckpt"):
-        return ExportedDetector(read_bytes(path, MAX_MODEL_BYTES), str(path), engine)
+        graph = read_bytes(path, MAX_MODEL_BYTES)
+        if isinstance(card := read_card(graph, path), PartCard):
+            return exported_parts(card, graph, str(path), engine)
+        return ExportedDetector(card, graph, str(path), engine)
     if engine:
         raise InputError(f"{path}: --engine is for exported models. Run `railzoo export` first.")
     from railzoo.tasks.checkpoints import read_checkpoint
-    from railzoo.tasks.predicting import checkpoint_detector
+    from railzoo.tasks.predicting import checkpoint_model
 
-    return checkpoint_detector(read_checkpoint(path), trust)
+    return checkpoint_model(read_checkpoint(path), trust)

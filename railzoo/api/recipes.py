@@ -2,21 +2,27 @@
 
 import json
 import logging
+import re
 import warnings
 from argparse import ArgumentError
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass, field
+from datetime import timedelta
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
-from lightning import Callback, LightningDataModule, LightningModule, Trainer
+from jsonargparse import ActionYesNo
+from lightning import LightningDataModule, LightningModule, Trainer
 from lightning.fabric.utilities.exceptions import MisconfigurationException
+from lightning.pytorch.callbacks import Timer
 from lightning.pytorch.cli import LightningArgumentParser, LightningCLI
 
 from railzoo.core.errors import InputError
 from railzoo.core.shipped import find_recipe
 from railzoo.io.files import read_yaml
+from railzoo.tasks.checkpoints import BEST
 from railzoo.tasks.recording import WholeCheckpoints
 
 Recipes = str | Path | Sequence[str | Path]  # later ones are laid over earlier ones
@@ -34,9 +40,29 @@ TRAINER_DEFAULTS = {
 }
 
 
+@dataclass
+class FirstStage:
+    """Where a classifier's segmenter comes from.
+
+    Args:
+        source: A recipe, which is trained first; or a run, a checkpoint or `shipped`.
+        share: Of a budget of time or images, for that training.
+        options: Overrides for that recipe, by dotted name.
+    """
+
+    source: str | None = None
+    share: float = 0.7
+    options: dict[str, Any] = field(default_factory=dict)
+
+
+def is_trained(source: str | Path) -> bool:
+    """Whether it names a run or a checkpoint, and not a recipe."""
+    return source == "shipped" or Path(source, BEST).is_file() or Path(source).suffix == ".ckpt"
+
+
 def as_flags(options: Options) -> list[str]:
     if not isinstance(options, Mapping):
-        return list(options)
+        return [re.sub("=None$", "=null", flag) for flag in options]  # as W&B's agent writes it
     return [
         f"--{name}={value if isinstance(value, str | Path) else json.dumps(value)}"
         for name, value in options.items()
@@ -63,10 +89,7 @@ def _with_bases(file: Path, heirs: Sequence[Path] = ()) -> list[Path]:
 class Recipe(LightningCLI):
     """LightningCLI, up to the point where it would run."""
 
-    def __init__(
-        self, files: Sequence[Path], flags: Sequence[str], callbacks: Sequence[Callback] = ()
-    ) -> None:
-        self.own_callbacks = callbacks
+    def __init__(self, files: Sequence[Path], flags: Sequence[str]) -> None:
         layers = [layer for file in files for layer in _with_bases(file)]
         try:
             super().__init__(
@@ -88,8 +111,8 @@ class Recipe(LightningCLI):
             )
         except (ArgumentError, MisconfigurationException, ValueError) as error:
             raise _short(error, files, flags) from error
-        if self.trainer.world_size > 1:
-            raise InputError("railzoo runs on one device so far. Set --trainer.devices 1.")
+        if not self.trainer.is_global_zero:
+            logging.getLogger("railzoo").setLevel(logging.ERROR)
 
     def add_arguments_to_parser(self, parser: LightningArgumentParser) -> None:
         parser.add_argument(
@@ -108,19 +131,42 @@ class Recipe(LightningCLI):
             type=str | list[str] | None,
             help="In a recipe: the recipes that it is laid over.",
         )
+        parser.add_argument("--segmenter", type=FirstStage, default=FirstStage())
+        parser.add_argument(
+            "--wandb",
+            action=ActionYesNo,
+            nargs="?",
+            default=False,
+            help="Log to Weights & Biases: offline, unless this machine is logged in.",
+        )
 
     def _add_instantiators(self) -> None:
         """Lightning would store every setting in the checkpoint, paths on this machine too."""
 
+    def first_share(self) -> float:
+        """The share of the budget that goes to a segmenter, which is trained first."""
+        first = self.config.segmenter
+        if not 0 < first.share < 1:
+            raise InputError(f"--segmenter.share lies between 0 and 1, not at {first.share}.")
+        return float(first.share) if first.source and not is_trained(first.source) else 0.0
+
+    def budget(self, share: float) -> tuple[int | None, float | None]:
+        """That share of the images and of the seconds, where they are given."""
+        images, time = self.config.max_images, self.config_init.trainer.max_time
+        if images is not None and images < 1:
+            raise InputError("--max_images must be at least 1.")
+        seconds = None if time is None else Timer(time).time_remaining()
+        return images and max(1, round(share * images)), seconds and share * seconds
+
     def instantiate_trainer(self, **kwargs: Any) -> Trainer:
         given = self.config_init.trainer
-        images = self.config.max_images
+        images, seconds = self.budget(1 - self.first_share())
+        if seconds:
+            kwargs["max_time"] = timedelta(seconds=seconds)
         if given.max_time is None and given.max_epochs is None and given.max_steps == -1:
             kwargs["max_epochs"] = -1 if images else self.config.default_epochs
         trainer = super().instantiate_trainer(
-            callbacks=[*_listed(given.callbacks), *self.own_callbacks],
             plugins=[*_listed(given.plugins), WholeCheckpoints()],
-            enable_checkpointing=bool(self.own_callbacks),
             **kwargs,
         )
         if images:

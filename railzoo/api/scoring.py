@@ -4,15 +4,16 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import railzoo
 from railzoo.api.inspecting import inspect_rail
 from railzoo.api.recipes import Options, Recipe, Recipes, as_flags, quiet_libraries, recipe_files
-from railzoo.api.results import write_results
+from railzoo.api.results import scores_of, write_results
 from railzoo.core.errors import InputError
-from railzoo.core.findings import Inspection
 from railzoo.core.shipped import DEFAULT_RECIPE
 from railzoo.io.files import unused
+from railzoo.runtime.detector import RailDetector
 from railzoo.tasks.checkpoints import BEST, Checkpoint, data_settings, read_checkpoint, run_of
-from railzoo.tasks.predicting import checkpoint_detector
+from railzoo.tasks.predicting import checkpoint_model
 
 
 @quiet_libraries()
@@ -36,11 +37,26 @@ def _score(
         trust: Let the checkpoint name network classes from outside railzoo.
     """
     cli, stored, base = _open(checkpoint, data, out, options, recipe)
+    return write_results(
+        _run(cli, stored, split, trust), cli.datamodule, split, unused(base / split)
+    )
+
+
+@quiet_libraries()
+def quick_scores(
+    split: str, checkpoint: str | Path, options: Options, trust: bool = False
+) -> dict[str, Any]:
+    """As `test` gives them, with nothing written."""
+    cli, stored, _ = _open(checkpoint, None, None, options, None)
+    return scores_of(_run(cli, stored, split, trust), cli.datamodule, split)
+
+
+def _run(cli: Recipe, stored: Checkpoint, split: str, trust: bool) -> Any:
     task: Any = cli.model
-    task.restore(stored, trust)
+    task.restore(stored.stage(task.kind), trust)
     stage = cli.trainer.test if split == "test" else cli.trainer.validate
     stage(task, datamodule=cli.datamodule, verbose=False)
-    return write_results(task, cli.datamodule, split, unused(base / split))
+    return task
 
 
 validate = partial(_score, "val")
@@ -56,12 +72,15 @@ def predict(
     options: Options = (),
     recipe: Recipes | None = None,
     trust: bool = False,
-) -> Inspection:
+) -> Any:
     """Inspect every picture in `data` with a checkpoint. The arguments are those of `test`."""
     cli, stored, base = _open(checkpoint, data, out, options, recipe)
     if not (root := getattr(cli.datamodule, "root", None)):
         raise InputError("No pictures given. Add --data.root.")
-    return inspect_rail(root, unused(base / "predict"), checkpoint_detector(stored, trust))
+    model, folder = checkpoint_model(stored, trust), unused(base / "predict")
+    if isinstance(model, RailDetector):
+        return inspect_rail(root, folder, model)
+    return railzoo.inspect_bogie(root, folder, model)
 
 
 def _open(
@@ -71,13 +90,17 @@ def _open(
     options: Options,
     recipe: Recipes | None,
 ) -> tuple[Recipe, Checkpoint, Path]:
-    files = recipe_files(recipe or DEFAULT_RECIPE)
+    files = recipe_files(recipe or [])
     runs = [
-        Path(place) for place in (out, files[-1].parent) if place and Path(place, BEST).is_file()
+        Path(place)
+        for place in (out, *(f.parent for f in files[-1:]))
+        if place and Path(place, BEST).is_file()
     ]
     if not (checkpoint or runs):
         raise InputError("No model given. Add --ckpt_path with a run, a checkpoint or `shipped`.")
-    stored = read_checkpoint(checkpoint or runs[0])
+    wanted: Any = Recipe(files, []).model if files and checkpoint == "shipped" else None
+    stored = read_checkpoint(checkpoint or runs[0], wanted.kind if wanted else "detection")
+    files = files or recipe_files(scoring_recipe(stored))
     run = run_of(stored.path)
     # The run's own split, or pictures that it was trained on could be scored.
     settings = (data_settings(run) if run else {}) | ({"root": data} if data else {})
@@ -85,3 +108,10 @@ def _open(
         options
     )
     return Recipe(files, flags), stored, Path(out or run or "runs")
+
+
+def scoring_recipe(stored: Checkpoint) -> str:
+    """One whose data and metrics suit a checkpoint."""
+    if stored.card.task != "detection":
+        return "bogie/b-unet" if stored.card.task == "segmentation" else "bogie/b-mhac"
+    return DEFAULT_RECIPE if stored.card.plan.columns_alike else "bogie/yolov2"

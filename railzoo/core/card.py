@@ -34,13 +34,36 @@ class DataSpec(msgspec.Struct, frozen=True):
     box_sizes: list[tuple[float, float]]  # a sample of widths and lengths, in network pixels
 
 
-class ModelCard(msgspec.Struct, kw_only=True):
-    format: int = CARD_FORMAT
-    task: str = "detection"
+class Layout(msgspec.Struct, frozen=True):
+    """Where one type of bogie has its parts, with its widest from x = 0 to 1."""
+
+    name: str
+    labels: list[int]
+    boxes: list[tuple[float, float, float, float]]
+    optional: list[bool]  # some bogies of the type were built without it
+
+
+class Shape(msgspec.Struct, frozen=True):
+    """One class of part in network pixels, in a picture of the usual scale."""
+
+    height: float = 0
+    area: float = 0
+    most: tuple[float, float] = (0, 0)  # width and height
+
+
+class PartSpec(msgspec.Struct, frozen=True):
+    """What a segmenter or classifier may know of its data, and what inspection needs of it."""
+
     classes: list[str]
-    plan: StripPlan
+    width: Side  # every picture is scaled to it
+    shapes: list[Shape]
+    layouts: list[Layout]
+
+
+class Card(msgspec.Struct, kw_only=True):
+    format: int = CARD_FORMAT
+    task: str
     threshold: float  # chosen on validation data
-    not_defects: list[str] = []  # classes that reports keep apart, such as dirt and joints
     training: dict[str, Any] = {}
     scores: dict[str, Any] = {}
     int8: bool = False
@@ -48,7 +71,27 @@ class ModelCard(msgspec.Struct, kw_only=True):
     notes: dict[str, str] = {}  # terms, limits and credit
 
 
-def parse_card(stored: Any, source: object) -> ModelCard:
+class ModelCard(Card, kw_only=True):
+    """Of a detector."""
+
+    task: str = "detection"
+    classes: list[str]
+    plan: StripPlan
+    not_defects: list[str] = []  # classes that reports keep apart, such as dirt and joints
+
+
+class PartCard(Card, kw_only=True):
+    """Of a segmenter (`segmentation`), or of one with a classifier (`classification`)."""
+
+    spec: PartSpec
+    calibration: tuple[float, float] = (1, 0)  # slope and offset on the logit of being sound
+
+    @property
+    def classes(self) -> list[str]:
+        return self.spec.classes
+
+
+def parse_card(stored: Any, source: object) -> ModelCard | PartCard:
     """Check a card that was read from `source`."""
     if not isinstance(stored, dict):
         raise InputError(f"{source}: no railzoo model card. Use `railzoo fit` and `export`.")
@@ -58,6 +101,8 @@ def parse_card(stored: Any, source: object) -> ModelCard:
             f"{CARD_FORMAT}. Upgrade railzoo."
         )
     try:
+        if stored.get("task") in ("segmentation", "classification"):
+            return msgspec.convert(stored, PartCard)
         return msgspec.convert(stored, ModelCard)
     except msgspec.ValidationError as error:
         raise InputError(f"{source}: damaged model card: {error}. Export it again.") from error

@@ -1,11 +1,24 @@
 """Labelled pictures, as every annotation reader returns them."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from railzoo.core.detections import Detections
+from railzoo.core.detections import Array, Detections
 
 SPLITS = ("train", "val", "test")
+
+
+Region = Callable[[], Array]  # draws a 0/1 mask of the whole picture
+
+
+@dataclass(frozen=True)
+class Outlines:
+    """The masks of a sample's boxes and crowds, and of places that are left unlabelled."""
+
+    truth: Sequence[Region]
+    crowds: Sequence[Region] = ()
+    ignored: Sequence[Region] = ()
 
 
 @dataclass(frozen=True)
@@ -17,6 +30,7 @@ class Sample:
     truth: Detections
     crowds: Detections = field(default_factory=Detections.of)  # regions that are not scored
     split: str | None = None
+    outlines: Outlines | None = None
 
 
 @dataclass

@@ -92,7 +92,7 @@ class RailAugment:
             lit = cv2.addWeighted(lit, 1 - amount, cv2.GaussianBlur(lit, (3, 3), 0), amount, 0)
         result: Array = cv2.convertScaleAbs(np.maximum(lit, 0))
         if rng.random() < self.noise_chance and (sigma := round(255 * self.noise * rng.random())):
-            bank = _noise_bank(result.size)
+            bank = noise_bank(result.size)
             start = rng.integers(result.size)
             grain = bank[start : start + result.size].reshape(result.shape)
             mean, spread = (cv2.LUT(result, table) for table in _clipped_noise(sigma))
@@ -101,7 +101,7 @@ class RailAugment:
 
 
 @cache
-def _noise_bank(size: int) -> Array:
+def noise_bank(size: int) -> Array:
     return np.random.default_rng(0).standard_normal(2 * size, np.float32)
 
 

@@ -2,19 +2,16 @@
 
 import logging
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
-import numpy as np
-from lightning import LightningDataModule
 from torch.utils.data import DataLoader
 
-from railzoo.annotations.layouts import read_labelled, with_classes
-from railzoo.annotations.splits import complete_splits, leave_out
-from railzoo.core.card import DataSpec
+from railzoo.annotations.layouts import with_classes
+from railzoo.core.card import DataSpec, StripPlan
 from railzoo.core.errors import InputError
-from railzoo.core.samples import SPLITS, LabelledSet, Sample
+from railzoo.core.samples import Sample
 from railzoo.data.augment import RailAugment
+from railzoo.data.base import LabelledData, warn_of
 from railzoo.data.frames import Frame, RandomCrops, collate_crops, load_frames
 from railzoo.vision.planning import fit_plan
 
@@ -23,7 +20,7 @@ log = logging.getLogger(__name__)
 MAX_SPEC_BOXES = 1000
 
 
-class DetectionData(LightningDataModule):
+class DetectionData(LabelledData):
     """Labelled pictures in YOLO, Pascal VOC or COCO layout.
 
     Args:
@@ -42,6 +39,7 @@ class DetectionData(LightningDataModule):
         input_noise: The same, added to the strip at the network's scale.
         mm_per_px: The scale along the rail, for sizes in mm and false alarms per km.
         workers: Loader processes. Strips are kept in memory, so a CPU needs none.
+        train_frames: Train on only so many pictures, evenly spread.
     """
 
     def __init__(
@@ -60,50 +58,29 @@ class DetectionData(LightningDataModule):
         input_noise: float = 0.0,
         mm_per_px: float | None = None,
         workers: int = 0,
+        train_frames: int | None = None,
     ) -> None:
-        super().__init__()
+        super().__init__(root, batch_size, group, split_seed, validate_on, train_frames, workers)
         if (
-            min(batch_size, epoch_crops) < 2
+            epoch_crops < 2
             or crop_length < 32
             or any(value is not None and value <= 0 for value in (scale, mm_per_px))
         ):
             raise InputError(
-                "--data.batch_size and epoch_crops must be at least 2, crop_length at least 32, "
-                "and scale and mm_per_px above 0."
+                "--data.epoch_crops must be at least 2, crop_length at least 32, and scale and "
+                "mm_per_px above 0."
             )
-        self.root, self.batch_size, self.crop_length = root, batch_size, crop_length
-        self.epoch_crops, self.augment = epoch_crops, augment or RailAugment()
-        self.find_rail, self.scale, self.group = find_rail, scale, group
-        self.split_seed, self.validate_on = split_seed, validate_on
-        self.frame_noise, self.input_noise, self.workers = frame_noise, input_noise, workers
-        self.mm_per_px = mm_per_px
+        self.crop_length, self.epoch_crops = crop_length, epoch_crops
+        self.augment = augment or RailAugment()
+        self.find_rail, self.scale, self.mm_per_px = find_rail, scale, mm_per_px
+        self.frame_noise, self.input_noise = frame_noise, input_noise
         self._scored: dict[str, list[Frame]] = {}
-
-    @property
-    def title(self) -> str:
-        """What a model card calls this data: never its whole path."""
-        return Path(self.root or "").absolute().name
-
-    @cached_property
-    def labelled(self) -> LabelledSet:
-        if self.root is None:
-            raise InputError("No data given. Add --data.root with a folder of labelled pictures.")
-        labelled = complete_splits(read_labelled(self.root), self.split_seed, self.group)
-        if self.validate_on:
-            labelled = leave_out(labelled, self.validate_on)
-        counts = ", ".join(f"{len(labelled.split(split))} {split}" for split in SPLITS)
-        log.info("%s layout: %s; classes %s", labelled.layout, counts, ", ".join(labelled.classes))
-        for oddity, files in labelled.notes.items():
-            _warn(oddity, [file.name for file in files])
-        return labelled
 
     @cached_property
     def spec(self) -> DataSpec:
         """Fitted to the training pictures, unless `adopt` gave a trained model's."""
-        samples = self._samples("train")
-        plan = fit_plan(samples, self.find_rail, self.scale)
-        if self.find_rail and not plan.find_rail:
-            log.warning("Too few pictures show a rail against a track bed; using whole pictures.")
+        samples = self.samples("train")
+        plan = self.plan(samples)
         log.info("Scale %g, tiles of %d×%d", plan.scale, plan.tile_width, plan.tile_length)
         few = samples[:: 1 + sum(len(sample.truth) for sample in samples) // MAX_SPEC_BOXES]
         boxes = [f.strip.from_frame(f.sample.truth.xyxy) for f in load_frames(few, plan) if f.strip]
@@ -112,8 +89,13 @@ class DetectionData(LightningDataModule):
         ]
         return DataSpec(self.labelled.classes, plan, sizes)
 
+    def plan(self, samples: list[Sample]) -> StripPlan:
+        plan = fit_plan(samples, self.find_rail, self.scale)
+        if self.find_rail and not plan.find_rail:
+            log.warning("Too few pictures show a rail against a track bed; using whole pictures.")
+        return plan
+
     def adopt(self, spec: DataSpec) -> None:
-        """Use a trained model's classes and strip plan."""
         if self.__dict__.get("spec") != spec:
             self._scored = {}
             self.labelled, self.spec = with_classes(self.labelled, spec.classes), spec
@@ -123,9 +105,12 @@ class DetectionData(LightningDataModule):
         if split not in self._scored:
             noise = self.frame_noise, self.input_noise
             self._scored[split] = _announced(
-                load_frames(self._samples(split), self.spec.plan, 0, *noise)
+                load_frames(self.samples(split), self.spec.plan, 0, *noise)
             )
         return self._scored[split]
+
+    def not_inspected(self, split: str) -> list[str]:
+        return [frame.sample.image.name for frame in self.frames(split) if frame.strip is None]
 
     def length_km(self, split: str) -> float | None:
         """Of the rail that one split's frames show, if the scale is known."""
@@ -134,59 +119,17 @@ class DetectionData(LightningDataModule):
         return sum(f.strip.extent[1] for f in self.frames(split) if f.strip) * self.mm_per_px / 1e6
 
     def train_dataloader(self) -> DataLoader[Any]:
-        plan, samples = self.spec.plan, self._samples("train")
+        plan, samples = self.spec.plan, self.samples("train")
         frames = _announced(load_frames(samples, plan, margin=plan.tile_width // 4))
         count = max(self.epoch_crops, 4 * len(samples))
         crops = RandomCrops(frames, plan, self.augment, self.crop_length, count)
         if not len(crops.boxes):
             raise InputError(f"{self.root}: no labelled training picture can be used.")
-        rank, ranks = self._rank()
-        return DataLoader(
-            crops,
-            min(self.batch_size, count // ranks),
-            sampler=range(rank, count - count % ranks, ranks),
-            num_workers=self.workers,
-            collate_fn=collate_crops,
-            drop_last=True,
-        )
-
-    def val_dataloader(self) -> DataLoader[Any]:
-        return self._scoring_loader("val")
-
-    def test_dataloader(self) -> DataLoader[Any]:
-        return self._scoring_loader("test")
-
-    def _scoring_loader(self, split: str) -> DataLoader[Any]:
-        """Each frame goes to one rank, with no padding, and all ranks take as many steps."""
-        frames, (rank, ranks) = self.frames(split), self._rank()
-        steps = np.array_split(np.arange(len(frames)), -(-len(frames) // (8 * ranks)))
-        batches: Any = [[frames[index] for index in step[rank::ranks]] for step in steps]
-        return DataLoader(batches, batch_size=None, collate_fn=list)
-
-    def transfer_batch_to_device(self, batch: Any, device: Any, dataloader_idx: int) -> Any:
-        if not batch or isinstance(batch[0], Frame):
-            return batch
-        return super().transfer_batch_to_device(batch, device, dataloader_idx)
-
-    def _rank(self) -> tuple[int, int]:
-        return (self.trainer.global_rank, self.trainer.world_size) if self.trainer else (0, 1)
-
-    def _samples(self, split: str) -> list[Sample]:
-        samples = self.labelled.split(split)
-        if not any(len(sample.truth) for sample in samples):
-            raise InputError(
-                f"{self.root}: its {split} split has {len(samples)} pictures and no boxes. "
-                f"Label more pictures, or put some in a `{split}` folder."
-            )
-        return samples
+        return self.training_loader(crops, self.batch_size, collate_crops)
 
 
 def _announced(frames: list[Frame]) -> list[Frame]:
     for problem in sorted({frame.problem for frame in frames} - {""}):
         names = [frame.sample.image.name for frame in frames if frame.problem == problem]
-        _warn(f"pictures that cannot be inspected ({problem})", names)
+        warn_of(f"pictures that cannot be inspected ({problem})", names)
     return frames
-
-
-def _warn(oddity: str, names: list[str]) -> None:
-    log.warning("%d %s: %s%s", len(names), oddity, ", ".join(names[:5]), " …" * (len(names) > 5))

@@ -15,6 +15,7 @@ from railzoo.core.detections import Array, Detections
 from railzoo.core.errors import NotInspectable
 from railzoo.core.samples import Sample
 from railzoo.data.augment import RailAugment
+from railzoo.data.base import item_rng
 from railzoo.data.pasting import lift_marks, paste_mark
 from railzoo.io.images import Picture
 from railzoo.vision.strips import Strip, cut_strip
@@ -43,23 +44,26 @@ def load_frames(
     """Noise is a share of full scale, added before the rail is found or to the finished strip."""
 
     def load(sample: Sample) -> Frame:
-        rng = np.random.default_rng(crc32(sample.image.name.encode(errors="replace")))
         try:
             picture = Picture(sample.image)
             if frame_noise:
-                picture = Picture(_noisy(picture.grey(), frame_noise, rng))
+                picture = Picture(noisy(picture.grey(), frame_noise, sample))
             strip = cut_strip(picture, plan, margin)
         except NotInspectable as error:
             return Frame(sample, None, error.cause)
         if input_noise:
-            strip = replace(strip, pixels=_noisy(strip.pixels, input_noise, rng))
+            strip = replace(strip, pixels=noisy(strip.pixels, input_noise, sample))
         return Frame(sample, strip)
 
     with ThreadPoolExecutor(torch.get_num_threads()) as pool:
         return list(pool.map(load, samples))
 
 
-def _noisy(pixels: Array, share: float, rng: np.random.Generator) -> Array:
+def noisy(pixels: Array, share: float, sample: Sample) -> Array:
+    """With Gaussian noise of `share` of full scale, seeded by the sample's name."""
+    if not share:
+        return pixels
+    rng = np.random.default_rng(crc32(sample.image.name.encode(errors="replace")))
     noise = rng.standard_normal(pixels.shape, np.float32) * (255 * share)
     return np.asarray(np.rint(pixels + noise).clip(0, 255), np.uint8)
 
@@ -91,8 +95,7 @@ class RandomCrops(Dataset[tuple[Array, Detections]]):
         return self.count
 
     def __getitem__(self, index: int) -> tuple[Array, Detections]:
-        # Seeded from torch, which Lightning seeds for each worker; ranks differ by `index`.
-        rng = np.random.default_rng([int(torch.randint(1 << 62, ())), index])
+        rng = item_rng(index)
         if rng.random() < ON_A_BOX:
             box = np.searchsorted(self.odds, rng.random() * self.odds[-1])
             strip, truth = self.strips[self.owners[box]]

@@ -23,6 +23,11 @@ def natural_key(name: str | Path) -> list[Any]:
     return [int(part) if index % 2 else part for index, part in enumerate(parts)]
 
 
+def frame_number(name: str) -> int:
+    """The last number in a file's name, or 0."""
+    return int(["0", *re.findall(r"\d+", Path(name).stem)][-1][-15:])
+
+
 def find_names(root: Path, suffixes: Collection[str]) -> list[str]:
     """Relative POSIX names of the files below `root`, in natural order, without system files."""
     found = []

@@ -1,4 +1,4 @@
-"""Any picture as upright 8-bit grey, decoded no larger than it is needed."""
+"""Any picture as upright 8-bit grey or RGB, decoded no larger than it is needed."""
 
 import io
 from collections.abc import Iterator
@@ -29,21 +29,21 @@ class Picture:
     def __init__(self, source: ImageSource) -> None:
         self._encoded = b""
         self._pixels: Array | None = None
-        self._scalable = False
-        with _decoding():
+        self._scalable, self._source = False, source
+        with decoding():
             if isinstance(source, str | Path):
                 self._encoded = read_bytes(Path(source), MAX_IMAGE_BYTES)
                 header = Image.open(io.BytesIO(self._encoded))
                 self.size = _upright_size(header)
                 self._scalable = header.format in ("JPEG", "MPO") and _orientation(header) == 1
             else:
-                self._pixels = _grey8(_as_array(source))
+                self._pixels = _eight_bits(_as_array(source))
                 self.size = self._pixels.shape[1], self._pixels.shape[0]
 
     def grey(self, shrink: int = 1) -> Array:
         """The pixels at 1/`shrink` (1, 2, 4 or 8) of each side, rounded up."""
         width, height = (-(-side // shrink) for side in self.size)
-        with _decoding():
+        with decoding():
             if self._scalable:
                 decoded: Array = simplejpeg.decode_jpeg(
                     self._encoded, "GRAY", min_width=width, min_height=height, min_factor=shrink
@@ -58,10 +58,27 @@ class Picture:
         padded = cv2.copyMakeBorder(self._pixels, 0, below, 0, right, cv2.BORDER_REPLICATE)
         return cv2.resize(padded, (width, height), interpolation=cv2.INTER_AREA)
 
+    def rgb(self) -> Array:
+        with decoding():
+            if self._scalable:
+                return np.asarray(simplejpeg.decode_jpeg(self._encoded, "RGB"))
+            if isinstance(self._source, str | Path):
+                return _decode(self._encoded, colour=True)
+            return _eight_bits(_as_array(self._source), colour=True)
+
+
+def scaled(rgb: Array, width: int, colour: bool = True) -> Array:
+    """`width` pixels wide, in the same shape."""
+    size = width, max(1, round(len(rgb) * width / rgb.shape[1]))
+    how = cv2.INTER_AREA if width < rgb.shape[1] else cv2.INTER_LINEAR
+    return cv2.resize(
+        rgb if colour else cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), size, interpolation=how
+    )
+
 
 def image_size(path: Path) -> tuple[int, int]:
     """Upright width and height, from the header alone."""
-    with _decoding(), Image.open(path) as header:
+    with decoding(), Image.open(path) as header:
         return _upright_size(header)
 
 
@@ -73,15 +90,18 @@ def encode(pixels: Array, suffix: str = ".jpg", quality: int = 85) -> bytes:
 
 
 @contextmanager
-def _decoding() -> Iterator[None]:
+def decoding(needed: Path | None = None) -> Iterator[None]:
+    """A picture that cannot be read is not inspectable; if it is `needed`, the run cannot go on."""
     try:
         yield
     except NotInspectable:
         raise
-    except Image.UnidentifiedImageError as error:
-        raise NotInspectable("unreadable", "not a picture file") from error
     except (OSError, ValueError, SyntaxError, cv2.error, Image.DecompressionBombError) as error:
-        raise NotInspectable("unreadable", str(error)) from error
+        unknown = isinstance(error, Image.UnidentifiedImageError)
+        reason = "not a picture file" if unknown else str(error)
+        if needed:
+            raise InputError(f"{needed}: {reason}.") from error
+        raise NotInspectable("unreadable", reason) from error
 
 
 def _orientation(header: Image.Image) -> int:
@@ -102,14 +122,13 @@ def _upright_size(header: Image.Image) -> tuple[int, int]:
     return (height, width) if _orientation(header) > 4 else (width, height)
 
 
-def _decode(encoded: bytes) -> Array:
+def _decode(encoded: bytes, colour: bool = False) -> Array:
     # OpenCV, since Pillow drops the low byte of 16-bit colour.
-    pixels = cv2.imdecode(
-        np.frombuffer(encoded, np.uint8), cv2.IMREAD_ANYDEPTH | cv2.IMREAD_GRAYSCALE
-    )
+    mode = cv2.IMREAD_COLOR_RGB if colour else cv2.IMREAD_GRAYSCALE
+    pixels = cv2.imdecode(np.frombuffer(encoded, np.uint8), cv2.IMREAD_ANYDEPTH | mode)
     if pixels is None:
         raise InputError("the file is cut short or damaged")
-    return _grey8(pixels)
+    return _eight_bits(pixels, colour)
 
 
 def _as_array(source: Image.Image | Array) -> Array:
@@ -119,7 +138,7 @@ def _as_array(source: Image.Image | Array) -> Array:
     return np.asarray(upright if upright.mode[0] in "IF" else upright.convert("RGB"))
 
 
-def _grey8(pixels: Array) -> Array:
+def _eight_bits(pixels: Array, colour: bool = False) -> Array:
     channels = pixels.shape[2:]
     if pixels.ndim < 2 or channels not in ((), (1,), (3,), (4,)) or not pixels.size:
         raise InputError(f"expected shape (height, width[, 1, 3 or 4]), not {pixels.shape}")
@@ -133,6 +152,8 @@ def _grey8(pixels: Array) -> Array:
         if pixels.dtype.kind == "f" and peak <= 1:
             white = 1
         pixels = np.rint(pixels * np.float32(255 / white)).clip(0, 255).astype(np.uint8)
+    if colour:
+        return np.broadcast_to(np.atleast_3d(pixels), (*pixels.shape[:2], 3)).copy()
     if channels in ((3,), (4,)):
         return cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
     return np.ascontiguousarray(pixels.reshape(pixels.shape[:2]))

@@ -16,7 +16,7 @@ NEW_FRAME, FOUND, TRUTH, CROWD = range(4)
 
 
 class DetectionScore(Metric):
-    """mAP50, mAP50:95, AP by class, precision, recall and F1.
+    """mAP50, mAP50:95, AP by class, precision, recall, F1, box IoU, mFI and mNI.
 
     Args:
         rule: How overlap is measured.
@@ -34,7 +34,7 @@ class DetectionScore(Metric):
     def update(self, frames: Sequence[Scored]) -> None:
         rows = [np.empty((0, 7))]  # a rank with no frames still has a tensor to gather
         for frame in frames:
-            rows.append(np.full((1, 7), NEW_FRAME))
+            rows.append(np.array([[NEW_FRAME, frame.index, 0, 0, 0, 0, 0]]))
             for kind, d in ((FOUND, frame.found), (TRUTH, frame.truth), (CROWD, frame.crowds)):
                 rows.append(np.column_stack([np.full(len(d), kind), d.labels, d.scores, d.xyxy]))
         self.rows.append(torch.tensor(np.vstack(rows), dtype=torch.float32, device=self.device))
@@ -55,5 +55,11 @@ class DetectionScore(Metric):
         frames = []
         for block in np.split(rows, np.flatnonzero(rows[:, 0] == NEW_FRAME))[1:]:
             boxes = Detections.of(block[:, 3:], block[:, 1], block[:, 2])
-            frames.append(Scored(*(boxes[block[:, 0] == kind] for kind in (FOUND, TRUTH, CROWD))))
+            frames.append(
+                Scored(
+                    *(boxes[block[:, 0] == kind] for kind in (FOUND, TRUTH, CROWD)),
+                    int(block[0, 1]),
+                )
+            )
+        frames.sort(key=lambda frame: frame.index)
         return Evaluation(frames, self.classes, self.rule, self.level)

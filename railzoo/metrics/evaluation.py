@@ -4,7 +4,7 @@ COCO's own evaluators know only IoU and cannot resample frames, so AP is compute
 hold it to pycocotools.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -14,8 +14,10 @@ import numpy as np
 from railzoo.core.detections import Array, Detections
 from railzoo.core.errors import InputError
 from railzoo.metrics.matching import FALSE_ALARM, IGNORED, Rule, best_first, match
+from railzoo.vision.boxes import iou
 
 COCO_LEVELS = np.linspace(0.5, 0.95, 10)
+RESAMPLED_BOXES = 2_000_000  # large sets get fewer resamples, down to 200
 RECALL_POINTS = np.linspace(0, 1, 101)
 
 
@@ -26,6 +28,7 @@ class Scored:
     found: Detections
     truth: Detections
     crowds: Detections
+    index: int = 0  # in its split, so that the order is the same on any number of ranks
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,18 @@ class Wish:
 
     def __bool__(self) -> bool:
         return self.recall is not None or self.false_alarms is not None
+
+
+def bootstrap(
+    figures: Callable[[Array | None], dict[str, float]], frames: int, resamples: int
+) -> dict[str, tuple[float, float]]:
+    """95% intervals of `figures`, which takes how often each frame is counted."""
+    draws = np.random.default_rng(0).multinomial(frames, np.full(frames, 1 / frames), resamples)
+    runs = [figures(weights) for weights in draws]
+    return {
+        name: tuple(np.percentile([r[name] for r in runs if name in r], [2.5, 97.5]).tolist())
+        for name in figures(None)
+    }
 
 
 class Evaluation:
@@ -99,15 +114,15 @@ class Evaluation:
             figures[f"mAP{100 * self.level:.0f}"] = mean[0]
         return {name: float(value) for name, value in figures.items()}
 
-    def intervals(self, resamples: int = 1000) -> dict[str, tuple[float, float]]:
-        """95% bootstrap intervals of the APs, over frames."""
-        count = len(self.frames)
-        draws = np.random.default_rng(0).multinomial(count, np.full(count, 1 / count), resamples)
-        runs = [self.average_precisions(weights) for weights in draws]
-        return {
-            name: tuple(np.percentile([r[name] for r in runs if name in r], [2.5, 97.5]).tolist())
-            for name in self.average_precisions()
-        }
+    def intervals(self, threshold: float | None = None) -> dict[str, tuple[float, float]]:
+        """95% bootstrap intervals over frames: of the APs, and of the figures at `threshold`."""
+        resamples = int(np.clip(RESAMPLED_BOXES // max(len(self.found), 1), 200, 1000))
+
+        def figures(weights: Array | None) -> dict[str, float]:
+            at = {} if threshold is None else self.at(threshold, weights)
+            return self.average_precisions(weights) | at
+
+        return bootstrap(figures, len(self.frames), resamples)
 
     @cached_property
     def tally(self) -> tuple[Array, Array]:
@@ -115,19 +130,47 @@ class Evaluation:
         first = self.matches[:, 0]
         return np.cumsum(np.r_[0, first >= 0]), np.cumsum(np.r_[0, first == FALSE_ALARM])
 
-    def at(self, threshold: float) -> dict[str, float]:
-        kept = np.count_nonzero(self.found.scores >= threshold)
-        hits, alarms = (int(counts[kept]) for counts in self.tally)
+    def at(self, threshold: float, weights: Array | None = None) -> dict[str, float]:
+        weights = np.ones(len(self.frames)) if weights is None else weights
+        kept = weights[self.frame_of] * (self.found.scores >= threshold)
+        hits, alarms = (
+            kept[is_].sum() for is_ in (self.matches[:, 0] >= 0, self.matches[:, 0] == FALSE_ALARM)
+        )
+        wanted = weights[self.truth_frame_of].sum()
         return {
-            "precision": hits / max(hits + alarms, 1),
-            "recall": hits / max(len(self.truth), 1),
-            "F1": 2 * hits / max(hits + alarms + len(self.truth), 1),
-            "false_alarms_per_frame": alarms / len(self.frames),
+            "precision": float(hits / max(hits + alarms, 1)),
+            "recall": float(hits / max(wanted, 1)),
+            "F1": float(2 * hits / max(hits + alarms + wanted, 1)),
+            "false_alarms_per_frame": float(alarms / len(self.frames)),
+        }
+
+    def identification(self, threshold: float) -> dict[str, float]:
+        """The bogie paper's figures, from matches that ignore class, each a mean over classes.
+
+        mFI is the share of a class's detections that match nothing or carry the wrong name, and
+        mNI the share of its true boxes that nothing matches. Box IoU is that of each true box
+        with the best detection of its name.
+        """
+        table = self.confusion(threshold)
+        right, true, found = table.diagonal()[:-1], table[:-1].sum(1), table[:, :-1].sum(0)
+        overlaps = np.zeros(len(self.classes))
+        for frame in self.frames:
+            kept, truth = frame.found[frame.found.scores >= threshold], frame.truth
+            alike = iou(truth.xyxy, kept.xyxy) * (truth.labels[:, None] == kept.labels)
+            np.add.at(overlaps, truth.labels, alike.max(1, initial=0))
+
+        def mean(counts: Array, totals: Array) -> float:
+            return float(np.mean(counts[totals > 0] / totals[totals > 0])) if totals.any() else 0.0
+
+        return {
+            "box_IoU": mean(overlaps, true),
+            "mFI": mean(found - right, found),
+            "mNI": mean(table[:-1, -1], true),
         }
 
     def figures(self, threshold: float) -> dict[str, float]:
         """The APs, with precision, recall and the rest at `threshold`."""
-        return self.average_precisions() | self.at(threshold)
+        return self.average_precisions() | self.at(threshold) | self.identification(threshold)
 
     def choose_threshold(self, wish: Wish | None = None, km: float | None = None) -> float:
         """The threshold that meets `wish` as well as it can, on frames that show `km` of rail."""

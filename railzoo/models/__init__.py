@@ -1,18 +1,25 @@
 """Backbones, necks, heads, and the networks made of them."""
 
 from railzoo.models.backbones import Backbone, PlainBackbone, TimmBackbone
+from railzoo.models.classifiers import BMHAC, PartClassifier, TimmClassifier
+from railzoo.models.contours import ActiveContours
 from railzoo.models.darknet import CSPDarknet53, CSPDarknetV5, Darknet19, Darknet53
 from railzoo.models.detector import Detector, OneStageDetector, SelfScoredDetector
 from railzoo.models.heads import AnchorHead, CentreHead, Head
 from railzoo.models.necks import FPN, CSPPANet, Neck, PANet, Passthrough, TopDown
+from railzoo.models.network import Network
 from railzoo.models.regions import RCNN, FasterRCNN, FastRCNN, MaskRCNN
+from railzoo.models.segmenters import BUNet, FastSegmenter, Segmenter, Smp
 from railzoo.models.ssd import SSD
 
 __all__ = [
+    "BMHAC",
     "FPN",
     "RCNN",
     "SSD",
+    "ActiveContours",
     "AnchorHead",
+    "BUNet",
     "Backbone",
     "CSPDarknet53",
     "CSPDarknetV5",
@@ -22,15 +29,21 @@ __all__ = [
     "Darknet53",
     "Detector",
     "FastRCNN",
+    "FastSegmenter",
     "FasterRCNN",
     "Head",
     "MaskRCNN",
     "Neck",
+    "Network",
     "OneStageDetector",
     "PANet",
+    "PartClassifier",
     "Passthrough",
     "PlainBackbone",
+    "Segmenter",
     "SelfScoredDetector",
+    "Smp",
     "TimmBackbone",
+    "TimmClassifier",
     "TopDown",
 ]

@@ -1,7 +1,6 @@
 """Backbones: pictures in, feature maps at several strides out."""
 
 from collections.abc import Sequence
-from difflib import get_close_matches
 from itertools import pairwise
 from typing import Any
 
@@ -10,6 +9,7 @@ from torch import Tensor, nn
 
 from railzoo.core.errors import InputError
 from railzoo.models.blocks import conv_block
+from railzoo.models.hub import downloading, require_timm
 
 
 class Backbone(nn.Module):
@@ -42,9 +42,7 @@ class TimmBackbone(Backbone):
         drop_last_block: bool = False,
     ) -> None:
         super().__init__()
-        if ":" in name or not timm.is_model(name):
-            close = get_close_matches(name, timm.list_models(), 3)
-            raise InputError(f"timm has no backbone {name!r}. Close names: {close}.")
+        require_timm(name)
         self.name, self.pretrained, self.in_channels = name, pretrained, in_channels
         try:
             offered = self._create(pretrained=False).feature_info.reduction()
@@ -76,14 +74,8 @@ class TimmBackbone(Backbone):
     def load_pretrained(self) -> str | None:
         if not self.pretrained:
             return None
-        try:
+        with downloading(self.name, "--model.network.backbone.pretrained"):
             weights = self._create(pretrained=True, out_indices=self.indices).state_dict()
-        except Exception as error:  # each hub client fails in its own way
-            raise InputError(
-                f"The ImageNet weights of {self.name} could not be had ({type(error).__name__}). "
-                "Connect to huggingface.co once, copy its cache from another machine, or start "
-                "from random weights with --model.network.backbone.pretrained false."
-            ) from error
         self.body.load_state_dict({key: weights[key] for key in self.body.state_dict()})
         return self.name
 

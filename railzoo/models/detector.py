@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from torch import Tensor, nn
+from torch import Tensor
 
 from railzoo.core.card import DataSpec
 from railzoo.data.frames import Targets
@@ -10,20 +10,15 @@ from railzoo.models.backbones import Backbone
 from railzoo.models.blocks import RailNormalise
 from railzoo.models.heads import Candidates, Head
 from railzoo.models.necks import Neck
+from railzoo.models.network import Network
 
 
-class Detector(nn.Module):
+class Detector(Network):
     """Built from a `DataSpec`, as its first argument.
 
     `forward` takes grey tiles (n, 1, length, width) as uint8, in any mode, and returns `xyxy`
     boxes (n, k, 4) in tile pixels with scores (n, k, classes) from 0 to 1, before NMS.
     """
-
-    no_export = ""  # the reason, if it cannot be exported
-
-    def load_pretrained(self) -> str | None:
-        """Called when training starts, never on loading. Returns the weights' name."""
-        return None
 
 
 class SelfScoredDetector(Detector):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 from warnings import catch_warnings
@@ -12,30 +13,44 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
 from railzoo.core.detections import Array, Detections
+from railzoo.core.parts import DEFECT
 from railzoo.io.files import whole_file
-from railzoo.vision.strips import Strip
 
 BACKING = {"color": "black", "alpha": 0.6, "pad": 0, "linewidth": 0}
-SAMPLE_ASPECT = 4  # of a longer strip, a stretch this many widths long is shown
+MAX_LEGEND = 8  # more curves than this are shown without their names
+
+
+@dataclass(frozen=True)
+class Example:
+    """A scored picture as the network saw it."""
+
+    name: str
+    pixels: Array
+    truth: Detections
+    found: Detections
+    maps: tuple[Array, Array] | None = None  # the true class map and the found one
 
 
 @contextmanager
-def _axes(path: Path, count: int = 1, size: tuple[float, float] = (5, 4)) -> Iterator[list[Any]]:
+def figure_axes(
+    path: Path, count: int = 1, size: tuple[float, float] = (5, 4), rows: int = 1
+) -> Iterator[list[Any]]:
     # Class and file names are text, even with a dollar sign or a glyph that the font lacks.
     with matplotlib.rc_context({"text.parse_math": False}), catch_warnings(action="ignore"):
-        figure = Figure((size[0] * count, size[1]), layout="constrained")
-        yield list(figure.subplots(1, count, squeeze=False)[0])
+        figure = Figure((size[0] * count, size[1] * rows), layout="constrained")
+        yield list(figure.subplots(rows, count, squeeze=False).flat)
         with whole_file(path) as partial:
             figure.savefig(partial, dpi=100)
 
 
 def plot_curves(rows: Sequence[Mapping[str, float]], path: Path) -> None:
+    few = sum(name.startswith("val/AP50") for name in rows[-1]) <= MAX_LEGEND
     panels = {
         "Training loss": ("train/",),
-        "Validation": ("val/mAP", "val/AP50"),
+        "Validation": ("val/mAP", "val/mIoU", *["val/AP50"] * few),
         "Learning rate": ("lr",),
     }
-    with _axes(path, len(panels)) as axes:
+    with figure_axes(path, len(panels)) as axes:
         for ax, (title, starts) in zip(axes, panels.items(), strict=True):
             for name in (name for name in rows[-1] if name.startswith(starts)):
                 points = [(row["epoch"] + 1, row[name]) for row in rows if name in row]
@@ -45,16 +60,16 @@ def plot_curves(rows: Sequence[Mapping[str, float]], path: Path) -> None:
 
 
 def plot_precision_recall(recall: Array, precisions: Mapping[str, Array], path: Path) -> None:
-    with _axes(path) as (ax,):
+    with figure_axes(path) as (ax,):
         for name, precision in precisions.items():
             ax.plot(recall, precision, label=f"{name}, AP {precision.mean():.2f}")
         ax.set(xlabel="recall", ylabel="precision", xlim=(0, 1), ylim=(0, 1.02))
-        ax.legend()
+        ax.legend(fontsize=10 if len(precisions) <= MAX_LEGEND else 5)
 
 
 def plot_confusion(table: Array, classes: Sequence[str], path: Path) -> None:
     names, side = [*classes, "nothing"], min(3 + 0.4 * len(classes), 30)
-    with _axes(path, size=(side, side)) as (ax,):
+    with figure_axes(path, size=(side, side)) as (ax,):
         ax.imshow(table, cmap="Blues")
         ax.set_xticks(range(len(names)), names, rotation=45, ha="right")
         ax.set_yticks(range(len(names)), names)
@@ -67,7 +82,7 @@ def plot_confusion(table: Array, classes: Sequence[str], path: Path) -> None:
 def plot_trade_off(
     points: Sequence[Mapping[str, float]], sizes: Sequence[Mapping[str, Any]], path: Path
 ) -> None:
-    with _axes(path, 2) as (alarms, by_size):
+    with figure_axes(path, 2) as (alarms, by_size):
         for name in (name for name in (points[0] if points else ()) if name.startswith("false")):
             alarms.step([p[name] for p in points], [p["recall"] for p in points], where="post")
             alarms.set(xlabel=name.replace("_", " "), xscale="log")
@@ -79,31 +94,37 @@ def plot_trade_off(
         by_size.set(xlabel=f"longer side, {sizes[0]['unit']}", ylabel="recall", ylim=(0, 1.1))
 
 
-def plot_samples(
-    samples: Sequence[tuple[str, Strip, Detections, Detections]], classes: Sequence[str], path: Path
-) -> None:
-    """Each frame's name, strip, true boxes and found boxes."""
-    with _axes(path, max(1, len(samples)), (2, 6.5)) as axes:
+def plot_samples(examples: Sequence[Example], classes: Sequence[str], path: Path) -> None:
+    """Strips side by side with their boxes; wide pictures in rows, with their masks if any."""
+    wide = bool(examples) and examples[0].pixels.shape[1] >= len(examples[0].pixels)
+    columns, rows = (2, -(-len(examples) // 2)) if wide else (max(1, len(examples)), 1)
+    with figure_axes(path, columns, (7, 4.2) if wide else (2, 6.5), rows) as axes:
         axes[0].figure.suptitle("Labelled (dashed green) and found (orange)")
-        for ax, (name, strip, truth, found) in zip(axes, samples, strict=False):
-            length = min(len(strip.pixels), SAMPLE_ASPECT * strip.pixels.shape[1])
-            first = strip.from_frame(truth.xyxy)[:, 1].min(initial=len(strip.pixels))
-            top = int(np.clip(first - length / 4, 0, len(strip.pixels) - length))
-            ax.imshow(np.sqrt(strip.pixels[top : top + length], dtype=np.float32), cmap="gray")
-            for boxes, colour, line in ((truth, "lime", "--"), (found, "orange", "-")):
-                placed = strip.from_frame(boxes.xyxy) - (0, top, 0, top)
-                for (x0, y0, x1, y1), label, score in zip(
-                    placed, boxes.labels, boxes.scores, strict=True
-                ):
-                    ax.add_patch(
-                        Rectangle((x0, y0), x1 - x0, y1 - y0, fill=False, ec=colour, ls=line)
-                    )
-                    text, y, side = (
-                        (f"{classes[label]} {score:.2f}", y0, "bottom")
-                        if boxes is found
-                        else (classes[label], y1, "top")
-                    )
-                    ax.text(x0, y, text, color=colour, size=7, va=side, clip_on=True, bbox=BACKING)
-            ax.set(xlim=(0, strip.pixels.shape[1]), ylim=(length, 0))
-            ax.set_title(name, size=8)
+        for ax in axes:
             ax.set_axis_off()
+        for ax, example in zip(axes, examples, strict=False):
+            ax.imshow(example.pixels, cmap="gray")
+            if example.maps:
+                found = np.ma.masked_equal(example.maps[1], 0) % 20
+                ax.imshow(found, cmap="tab20", vmin=0, vmax=19, alpha=0.55, interpolation="nearest")
+            _draw_boxes(ax, example, classes, crowded=len(example.truth) > MAX_LEGEND)
+            ax.set(xlim=(0, example.pixels.shape[1]), ylim=(len(example.pixels), 0))
+            ax.set_title(example.name, size=8)
+
+
+def _draw_boxes(ax: Any, example: Example, classes: Sequence[str], crowded: bool) -> None:
+    """In a crowded picture only defects are named."""
+    for boxes, colour, line in ((example.truth, "lime", "--"), (example.found, "orange", "-")):
+        for (x0, y0, x1, y1), label, score in zip(
+            boxes.xyxy, boxes.labels, boxes.scores, strict=True
+        ):
+            width = 0.5 if crowded else 1
+            ax.add_patch(
+                Rectangle((x0, y0), x1 - x0, y1 - y0, fill=False, ec=colour, ls=line, lw=width)
+            )
+            if not crowded or classes[label] == DEFECT:
+                name = classes[label]
+                text, y, side = (
+                    (f"{name} {score:.2f}", y0, "bottom") if line == "-" else (name, y1, "top")
+                )
+                ax.text(x0, y, text, color=colour, size=7, va=side, clip_on=True, bbox=BACKING)

@@ -8,9 +8,8 @@ import numpy as np
 
 from railzoo.core.card import ModelCard
 from railzoo.core.detections import Detections
-from railzoo.core.errors import InputError
 from railzoo.io.images import ImageSource, Picture
-from railzoo.runtime.engines import ENGINES, Engine, read_card, runs_here, start_engine
+from railzoo.runtime.engines import Engine, choose_engine, start_engine
 from railzoo.vision.exposure import Stretch
 from railzoo.vision.rail import Rail
 from railzoo.vision.strips import cut_strip
@@ -50,16 +49,12 @@ class RailDetector:
 class ExportedDetector(RailDetector):
     """An ONNX file, on the fastest engine that passed its export check and that this CPU has."""
 
-    def __init__(self, graph: bytes, source: str, engine: str | None = None) -> None:
-        card = read_card(graph, source)
-        usable = [name for name in card.engines if name in ENGINES and runs_here(name)]
-        if not usable or engine not in (None, *usable):
-            raise InputError(f"{source}: here it runs on {usable}. Give one of those as --engine.")
-        engine = engine or usable[0]
+    def __init__(self, card: ModelCard, graph: bytes, source: str, engine: str | None) -> None:
+        engine = choose_engine(card.engines, engine, source)
         super().__init__(card, start_engine(engine, graph), engine, graph)
         # OpenVINO's bindings set themselves up on first use, and deadlock if two threads race to.
         self.engine([np.zeros((card.plan.tile_length, card.plan.tile_width), np.uint8)])
-        self._recipe = graph, source, engine
+        self._recipe = card, graph, source, engine
 
     def __reduce__(self) -> tuple[Any, ...]:
         return ExportedDetector, self._recipe

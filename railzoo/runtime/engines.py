@@ -7,11 +7,12 @@ from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any
 
-from railzoo.core.card import CARD_KEY, ModelCard, parse_card
+from railzoo.core.card import CARD_KEY, ModelCard, PartCard, parse_card
 from railzoo.core.detections import Array
 from railzoo.core.errors import InputError
 
 Engine = Callable[[Sequence[Array]], list[tuple[Array, Array]]]  # tiles to boxes and scores
+Graph = Callable[[Array], Sequence[Array]]  # one input to the outputs
 INPUT_NAME = "tile"  # uint8, (1, 1, length, width)
 ENGINES = ("openvino-bf16", "openvino-f32", "onnxruntime")
 
@@ -27,7 +28,7 @@ def _openvino() -> Any:
     return openvino.Core()
 
 
-def read_card(graph: bytes, source: object) -> ModelCard:
+def read_card(graph: bytes, source: object) -> ModelCard | PartCard:
     try:
         stored = json.loads(
             _openvino().read_model(graph).get_rt_info(["framework", CARD_KEY]).astype(str)
@@ -43,13 +44,26 @@ def runs_here(engine: str) -> bool:
     )
 
 
-def start_engine(name: str, graph: bytes) -> Engine:
+def choose_engine(passed: Sequence[str], wanted: str | None, source: object) -> str:
+    """By default the fastest that passed the model's export check and that this CPU has."""
+    usable = [name for name in passed if name in ENGINES and runs_here(name)]
+    if not usable or wanted not in (None, *usable):
+        raise InputError(f"{source}: here it runs on {usable}. Give one of those as --engine.")
+    return wanted or usable[0]
+
+
+def start_graph(name: str, graph: bytes) -> Graph:
     if name == "onnxruntime":
         return _start_onnxruntime(graph)
     return _start_openvino(graph, name.removeprefix("openvino-"))
 
 
-def _start_openvino(graph: bytes, precision: str) -> Engine:
+def start_engine(name: str, graph: bytes) -> Engine:
+    run = start_graph(name, graph)
+    return lambda tiles: [(b[0], s[0]) for b, s in (run(tile[None, None]) for tile in tiles)]
+
+
+def _start_openvino(graph: bytes, precision: str) -> Graph:
     config = {
         "INFERENCE_PRECISION_HINT": precision,
         "NUM_STREAMS": cores(),
@@ -59,24 +73,18 @@ def _start_openvino(graph: bytes, precision: str) -> Engine:
     compiled = _openvino().compile_model(_openvino().read_model(graph), "CPU", config)
     local = threading.local()
 
-    def run(tiles: Sequence[Array]) -> list[tuple[Array, Array]]:
+    def run(given: Array) -> Sequence[Array]:
         if not hasattr(local, "request"):
             local.request = compiled.create_infer_request()
-        outputs = (local.request.infer(tile[None, None]) for tile in tiles)
-        return [(output[0][0], output[1][0]) for output in outputs]
+        return tuple(local.request.infer(given).to_tuple())
 
     return run
 
 
-def _start_onnxruntime(graph: bytes) -> Engine:
+def _start_onnxruntime(graph: bytes) -> Graph:
     import onnxruntime
 
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads, options.log_severity_level = 1, 3
     session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
-
-    def run(tiles: Sequence[Array]) -> list[tuple[Array, Array]]:
-        outputs = (session.run(None, {INPUT_NAME: tile[None, None]}) for tile in tiles)
-        return [(boxes[0], scores[0]) for boxes, scores in outputs]
-
-    return run
+    return lambda given: session.run(None, {session.get_inputs()[0].name: given})

@@ -1,6 +1,16 @@
 """LightningModules: one for each kind of problem."""
 
+from railzoo.tasks.base import Task
+from railzoo.tasks.classification import ClassificationTask
 from railzoo.tasks.detection import DetectionTask
 from railzoo.tasks.schedules import BudgetCosine, PaperPlateau
+from railzoo.tasks.segmentation import SegmentationTask
 
-__all__ = ["BudgetCosine", "DetectionTask", "PaperPlateau"]
+__all__ = [
+    "BudgetCosine",
+    "ClassificationTask",
+    "DetectionTask",
+    "PaperPlateau",
+    "SegmentationTask",
+    "Task",
+]

@@ -12,11 +12,10 @@ import msgspec
 import torch
 from torch import nn
 
-from railzoo.core.card import CARD_KEY, DataSpec, ModelCard, parse_card
+from railzoo.core.card import CARD_KEY, DataSpec, ModelCard, PartCard, PartSpec, parse_card
 from railzoo.core.errors import InputError
-from railzoo.core.shipped import RAIL_WEIGHTS
+from railzoo.core.shipped import BOGIE_WEIGHTS, RAIL_WEIGHTS, plugin_models
 from railzoo.io.files import read_yaml
-from railzoo.models import Detector
 
 BEST, LAST, CONFIG = "checkpoints/best.ckpt", "checkpoints/last.ckpt", "config.yaml"
 SPLIT_SETTINGS = ("root", "group", "split_seed", "validate_on", "mm_per_px")
@@ -26,21 +25,29 @@ OWN_PARTS = "railzoo.models"
 @dataclass(frozen=True)
 class Checkpoint:
     path: Path
-    card: ModelCard
-    spec: DataSpec
+    card: Any  # a `ModelCard` with a `DataSpec`, or a `PartCard` with its `PartSpec`
+    spec: Any
     network_config: dict[str, Any] | None
     weights: dict[str, torch.Tensor]
+    segmenter: "Checkpoint | None" = None  # of a classifier
 
-    def factory(self, trust: bool = False) -> Callable[[DataSpec], Detector]:
+    def stage(self, task: str) -> "Checkpoint":
+        """Itself or its segmenter, whichever is for `task`."""
+        for stage in (self, self.segmenter):
+            if stage and stage.card.task == task:
+                return stage
+        raise InputError(f"{self.path}: a {self.card.task} model, but one for {task} is needed.")
+
+    def factory(self, trust: bool = False) -> Callable[[Any], Any]:
         if self.network_config is None:
             raise InputError(
                 f"{self.path}: its network was made by a function, which cannot be stored. Give "
-                "DetectionTask a class or a functools.partial of one."
+                "the task a class or a functools.partial of one."
             )
-        factory: Callable[[DataSpec], Detector] = _build(self.network_config, trust, self.path)
+        factory: Callable[[Any], Any] = _build(self.network_config, trust, self.path)
         return factory
 
-    def network(self, trust: bool = False) -> Detector:
+    def network(self, trust: bool = False) -> Any:
         try:
             network = self.factory(trust)(self.spec)
             network.load_state_dict(self.weights)
@@ -52,9 +59,10 @@ class Checkpoint:
         return network.eval()
 
 
-def read_checkpoint(run_or_file: str | Path) -> Checkpoint:
-    """Read a checkpoint file, the best one of a run folder, or the `shipped` one."""
-    path = RAIL_WEIGHTS if run_or_file == "shipped" else Path(run_or_file)
+def read_checkpoint(run_or_file: str | Path, task: str = "detection") -> Checkpoint:
+    """Read a checkpoint file, the best one of a run folder, or the `shipped` one for `task`."""
+    shipped = RAIL_WEIGHTS if task == "detection" else BOGIE_WEIGHTS
+    path = shipped if run_or_file == "shipped" else Path(run_or_file).expanduser()
     path = path / BEST if path.is_dir() else path
     if not path.is_file():
         raise InputError(f"{path}: no such checkpoint. Give the --out folder of `railzoo fit`.")
@@ -70,14 +78,19 @@ def read_checkpoint(run_or_file: str | Path) -> Checkpoint:
         TypeError,
     ) as error:
         raise InputError(f"{path}: damaged, or not a checkpoint of `railzoo fit`.") from error
+    return _unpack(path, entry, stored["state_dict"], "network.")
+
+
+def _unpack(path: Path, entry: dict[str, Any], state: dict[str, Any], prefix: str) -> Checkpoint:
     card = parse_card(entry.get("card"), path)
-    weights = {
-        name.removeprefix("network."): value
-        for name, value in stored["state_dict"].items()
-        if name.startswith("network.")
-    }
-    spec = DataSpec(card.classes, card.plan, entry["box_sizes"])
-    return Checkpoint(path, card, spec, entry["network"], weights)
+    weights = {name.removeprefix(prefix): v for name, v in state.items() if name.startswith(prefix)}
+    spec = (
+        card.spec
+        if isinstance(card, PartCard)
+        else DataSpec(card.classes, card.plan, entry["box_sizes"])
+    )
+    first = _unpack(path, entry["segmenter"], state, "segmenter.") if "segmenter" in entry else None
+    return Checkpoint(path, card, spec, entry["network"], weights, first)
 
 
 def run_of(checkpoint: Path) -> Path | None:
@@ -97,9 +110,10 @@ def data_settings(run: Path) -> dict[str, Any]:
 
 
 def checkpoint_entry(
-    card: ModelCard, spec: DataSpec, config: dict[str, Any] | None
+    card: ModelCard | PartCard, spec: DataSpec | PartSpec, config: dict[str, Any] | None
 ) -> dict[str, Any]:
-    return {"card": msgspec.to_builtins(card), "box_sizes": spec.box_sizes, "network": config}
+    sizes = {"box_sizes": spec.box_sizes} if isinstance(spec, DataSpec) else {}
+    return {"card": msgspec.to_builtins(card), "network": config} | sizes
 
 
 def describe(factory: Any) -> dict[str, Any] | None:
@@ -126,14 +140,15 @@ def _build(config: Any, trust: bool, source: Path) -> Any:
         f"{source}: its network uses {module}.{name}, which is not one of railzoo's parts. "
         "Loading runs that code. If you trust the file, add --trust (in Python, trust=True)."
     )
-    if not (trust or f"{module}.".startswith(f"{OWN_PARTS}.")):
+    declared = f"{module}.{name}" in plugin_models().values()
+    if not (trust or declared or f"{module}.".startswith(f"{OWN_PARTS}.")):
         raise refusal
     try:
         target = getattr(import_module(module), name)
     except (ImportError, AttributeError) as error:
         raise InputError(f"{source}: needs {module}.{name}. Install its package.") from error
     own = isinstance(target, type) and issubclass(target, nn.Module)
-    if not (trust or (own and target.__module__.startswith(OWN_PARTS))):
+    if not (trust or (own and (declared or target.__module__.startswith(OWN_PARTS)))):
         raise refusal
     options = config.get("init_args", {})
     return partial(target, **{key: _build(value, trust, source) for key, value in options.items()})

@@ -1,14 +1,20 @@
-"""Run a torch network on tiles, as the engines run an exported one."""
+"""Run a torch network as the engines run an exported one."""
 
+import hashlib
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 import torch
+from torch import nn
 
+from railzoo.core.card import PartCard
 from railzoo.core.detections import Array
 from railzoo.data.frames import as_batch
-from railzoo.models import Detector
+from railzoo.models import Detector, PartClassifier, Segmenter
+from railzoo.models.segmenters import Labelling
 from railzoo.runtime.detector import RailDetector
+from railzoo.runtime.parts import PartModel
 from railzoo.tasks.checkpoints import Checkpoint
 
 TILES_AT_ONCE = 16
@@ -25,8 +31,30 @@ def run_tiles(network: Detector, tiles: Sequence[Array]) -> list[tuple[Array, Ar
     return outputs
 
 
-def checkpoint_detector(checkpoint: Checkpoint, trust: bool = False) -> RailDetector:
+@torch.no_grad()
+def _run(network: nn.Module, given: Array) -> list[Array]:
+    device = next(iter(network.state_dict().values())).device
+    return [out.cpu().numpy() for out in network(torch.from_numpy(given).to(device))]
+
+
+def torch_parts(
+    card: PartCard, segmenter: Segmenter, classifier: PartClassifier | None
+) -> PartModel:
+    return PartModel(
+        card, partial(_run, Labelling(segmenter)), classifier and partial(_run, classifier)
+    )
+
+
+def checkpoint_model(checkpoint: Checkpoint, trust: bool = False) -> RailDetector | PartModel:
     """On a GPU if there is one."""
     device = "cuda" if torch.cuda.is_available() else "cpu"
-    engine = partial(run_tiles, checkpoint.network(trust).to(device))
-    return RailDetector(checkpoint.card, engine, f"torch-{device}", checkpoint.path.read_bytes())
+    network, stored = checkpoint.network(trust).to(device), checkpoint.path.read_bytes()
+    if checkpoint.card.task == "detection":
+        return RailDetector(checkpoint.card, partial(run_tiles, network), f"torch-{device}", stored)
+    if checkpoint.segmenter:
+        model = torch_parts(
+            checkpoint.card, checkpoint.segmenter.network(trust).to(device), network
+        )
+    else:
+        model = torch_parts(checkpoint.card, network, None)
+    return replace(model, engine_name=f"torch-{device}", digest=hashlib.sha256(stored).hexdigest())

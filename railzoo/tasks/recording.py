@@ -36,7 +36,8 @@ class History(Callback):
     def on_train_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
         row = {"epoch": trainer.current_epoch, "step": trainer.global_step}
         figures = {name: float(value) for name, value in trainer.callback_metrics.items()}
-        self.rows.append(row | {"lr": trainer.optimizers[0].param_groups[0]["lr"]} | figures)
+        rates = [group["lr"] for each in trainer.optimizers for group in each.param_groups]
+        self.rows.append(row | {"lr": rates[0] if rates else 0.0} | figures)
         if trainer.is_global_zero:
             names = list({name: None for row in self.rows for name in row})
             write_csv(self.path, names, ([r.get(n) for n in names] for r in self.rows), "utf-8")

@@ -1,0 +1,134 @@
+"""What every DataModule shares: reading, splitting, and sharing work out among ranks."""
+
+import logging
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from lightning import LightningDataModule
+from torch.utils.data import DataLoader
+
+from railzoo.annotations.layouts import read_labelled
+from railzoo.annotations.splits import complete_splits, leave_out
+from railzoo.core.errors import InputError
+from railzoo.core.samples import SPLITS, LabelledSet, Sample
+
+log = logging.getLogger(__name__)
+
+
+class LabelledData(LightningDataModule):
+    """A subclass gives `spec`, `adopt`, `frames` and `train_dataloader`."""
+
+    outlined = False  # whether it needs masks, and splits by bogie
+    mm_per_px: float | None = None
+    spec: Any
+
+    def __init__(
+        self,
+        root: str | None,
+        batch_size: int,
+        group: str | None,
+        split_seed: int,
+        validate_on: str | None,
+        train_frames: int | None,
+        workers: int,
+    ) -> None:
+        super().__init__()
+        if batch_size < 2 or (train_frames is not None and train_frames < 1):
+            raise InputError("--data.batch_size must be at least 2, and train_frames at least 1.")
+        self.root, self.batch_size, self.workers = root, batch_size, workers
+        self.group, self.split_seed, self.validate_on = group, split_seed, validate_on
+        self.train_frames = train_frames
+
+    @property
+    def title(self) -> str:
+        """What a model card calls this data: never its whole path."""
+        return Path(self.root or "").absolute().name
+
+    @cached_property
+    def labelled(self) -> LabelledSet:
+        if self.root is None:
+            raise InputError("No data given. Add --data.root with a folder of labelled pictures.")
+        labelled = self.renamed(read_labelled(self.root, self.outlined))
+        labelled = complete_splits(labelled, self.split_seed, self.group, self.outlined)
+        if self.validate_on:
+            labelled = leave_out(labelled, self.validate_on)
+        if self.train_frames and len(train := labelled.split("train")) > self.train_frames:
+            few = [train[n] for n in np.linspace(0, len(train) - 1, self.train_frames).astype(int)]
+            labelled = replace(
+                labelled, samples=few + labelled.split("val") + labelled.split("test")
+            )
+        counts = ", ".join(f"{len(labelled.split(split))} {split}" for split in SPLITS)
+        log.info("%s layout: %s; classes %s", labelled.layout, counts, ", ".join(labelled.classes))
+        for oddity, files in labelled.notes.items():
+            warn_of(oddity, [file.name for file in files])
+        return labelled
+
+    def renamed(self, labelled: LabelledSet) -> LabelledSet:
+        """A chance to change the classes as they are read."""
+        return labelled
+
+    def adopt(self, spec: Any) -> None:
+        """Use a trained model's classes and scale."""
+        raise NotImplementedError
+
+    def frames(self, split: str) -> Sequence[Any]:
+        """One split's pictures as they are scored, in the order of `samples`."""
+        raise NotImplementedError
+
+    def not_inspected(self, split: str) -> list[str]:
+        return []
+
+    def length_km(self, split: str) -> float | None:
+        return None
+
+    def samples(self, split: str) -> list[Sample]:
+        samples = self.labelled.split(split)
+        if not any(len(sample.truth) for sample in samples):
+            raise InputError(
+                f"{self.root}: its {split} split has {len(samples)} pictures and no boxes. "
+                f"Label more pictures, or put some in a `{split}` folder."
+            )
+        return samples
+
+    def training_loader(
+        self, items: Any, batch_size: int, collate: Callable[[Any], Any] | None = None
+    ) -> DataLoader[Any]:
+        (rank, ranks), count = self._rank(), len(items)
+        return DataLoader(
+            items,
+            min(batch_size, count // ranks),
+            sampler=range(rank, count - count % ranks, ranks),
+            num_workers=self.workers,
+            collate_fn=collate,
+            drop_last=True,
+        )
+
+    def val_dataloader(self) -> DataLoader[Any]:
+        return self._scoring_loader("val")
+
+    def test_dataloader(self) -> DataLoader[Any]:
+        return self._scoring_loader("test")
+
+    def _scoring_loader(self, split: str) -> DataLoader[Any]:
+        """Indices of frames. Each goes to one rank, unpadded, and all ranks take as many steps."""
+        count, (rank, ranks) = len(self.frames(split)), self._rank()
+        steps = np.array_split(np.arange(count), -(-count // (8 * ranks)))
+        batches: Any = [np.array_split(step, ranks)[rank].tolist() for step in steps]
+        return DataLoader(batches, batch_size=None, collate_fn=list)
+
+    def _rank(self) -> tuple[int, int]:
+        return (self.trainer.global_rank, self.trainer.world_size) if self.trainer else (0, 1)
+
+
+def item_rng(index: int) -> np.random.Generator:
+    """Seeded from torch, which Lightning seeds for each worker; ranks differ by `index`."""
+    return np.random.default_rng([int(torch.randint(1 << 62, ())), index])
+
+
+def warn_of(oddity: str, names: list[str]) -> None:
+    log.warning("%d %s: %s%s", len(names), oddity, ", ".join(names[:5]), " …" * (len(names) > 5))

@@ -1,0 +1,212 @@
+"""Training items for the bogie networks: crops for the segmenter, triplets for the classifier."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import cv2
+import numpy as np
+from torch.utils.data import Dataset
+
+from railzoo.core.detections import Array
+from railzoo.core.parts import FOREIGN, IGNORED, NOT_PARTS, Outlined
+from railzoo.data.augment import noise_bank
+from railzoo.data.base import item_rng
+from railzoo.data.scenes import Scenes
+from railzoo.simulate.edits import Edit, edited
+from railzoo.vision.triplets import neighbour_masks, triplet
+
+ON_A_PART = 0.85  # share of crops that are placed on one
+FAULTY = 0.25  # share of items on labelled faults, if there are enough
+NO_PART = 0.07  # share of triplets whose mask is a stray patch
+
+
+@dataclass
+class BogieAugment:
+    """Random changes to each training item. 0 switches one off.
+
+    Args:
+        rotation: Largest turn, in degrees.
+        zoom: Largest zoom in or out, as a natural logarithm.
+        stretch: Largest further change of height, likewise.
+        flip: Chance of a left-right flip.
+        flip_vertical: Chance of a top-bottom flip, as in the paper.
+        light: Strength of the changes of exposure, gamma, colour and haze.
+        blur: Chance of a blur or a sharpening.
+        noise: Largest Gaussian noise, as a share of full scale.
+        edits: Chance of a painted fault, cover or harmless edit.
+    """
+
+    rotation: float = 4
+    zoom: float = 0.2
+    stretch: float = 0.12
+    flip: float = 0.5
+    flip_vertical: float = 0.0
+    light: float = 1.0
+    blur: float = 0.25
+    noise: float = 0.02
+    edits: float = 0.3
+
+    def crop(
+        self, scene: Outlined, middle: Array, size: tuple[int, int], rng: np.random.Generator
+    ) -> tuple[Array, Array]:
+        u = rng.uniform(-1, 1, 3)
+        turn = cv2.getRotationMatrix2D((0, 0), self.rotation * u[0], np.exp(self.zoom * u[1]))
+        linear = turn[:, :2] * (self.flips(rng) * (1, np.exp(self.stretch * u[2])))[:, None]
+        whole = np.array(scene.class_map.shape[::-1])
+        half = np.minimum(0.4 * np.array(size), whole / 2)  # a little of the crop may lie outside
+        matrix = np.column_stack(
+            [linear, np.divide(size, 2) - linear @ middle.clip(half, whole - half)]
+        )
+        picture = cv2.warpAffine(scene.picture, matrix, size, borderMode=cv2.BORDER_REPLICATE)
+        classes = cv2.warpAffine(
+            scene.class_map, matrix, size, flags=cv2.INTER_NEAREST, borderValue=IGNORED
+        )
+        return self.relight(picture, rng), classes
+
+    def flips(self, rng: np.random.Generator) -> Array:
+        return np.where(rng.random(2) < (self.flip, self.flip_vertical), -1, 1)
+
+    def relight(self, picture: Array, rng: np.random.Generator) -> Array:
+        gamma, gain = np.exp(self.light * rng.uniform(-0.35, 0.35, 2))
+        tint = np.exp(self.light * rng.normal(0, 0.08, 3))
+        haze = self.light * rng.uniform(0, 40, 3) * (rng.random() < 0.2)
+        curve = 100 * (np.arange(256)[:, None] / 100) ** gamma * gain * tint + haze
+        picture = cv2.LUT(picture, curve.clip(0, 255).astype(np.uint8)[None])
+        if rng.random() < 0.1 * self.light:
+            picture = cv2.cvtColor(cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY), cv2.COLOR_GRAY2RGB)
+        if rng.random() < self.blur:
+            amount, soft = rng.uniform(-1, 1), cv2.GaussianBlur(picture, (5, 5), 0)
+            picture = cv2.addWeighted(picture, 1 - amount, soft, amount, 0)
+        if self.noise and rng.random() < 0.3:
+            start = rng.integers(picture.size)
+            grain = noise_bank(picture.size)[start : start + picture.size].reshape(picture.shape)
+            picture = cv2.addWeighted(
+                picture, 1, grain, 255 * self.noise * rng.random(), 0, dtype=cv2.CV_8U
+            )
+        return picture
+
+
+class _PartItems(Dataset[Any]):
+    """`count` fresh items an epoch. Rare classes and faults are visited more than their share."""
+
+    def __init__(self, scenes: Scenes, augment: BogieAugment, count: int) -> None:
+        self.scenes, self.augment, self.count = scenes, augment, count
+        labels = [s.truth.labels[scenes.is_part[s.truth.labels]] for s in scenes.samples]
+        self.owners = np.repeat(np.arange(len(scenes)), list(map(len, labels)))
+        self.labels = np.concatenate(labels)
+        odds = np.bincount(self.labels)[self.labels] ** -0.5
+        faulty = scenes.condition_of[self.labels] > 0
+        if faulty.any() and not faulty.all():
+            share = FAULTY * min(1, faulty.sum() / 100)
+            odds[faulty] *= share / (1 - share) * odds[~faulty].sum() / odds[faulty].sum()
+        self.odds = np.cumsum(odds)
+        self.can_add = all(name in scenes.classes for name in NOT_PARTS)
+
+    def __len__(self) -> int:
+        return self.count
+
+    def draw(self, rng: np.random.Generator) -> tuple[int, int]:
+        """A picture, and a part in it."""
+        while True:
+            drawn = np.searchsorted(self.odds, rng.random() * self.odds[-1])
+            scene, label = self.scenes[self.owners[drawn]], self.labels[drawn]
+            alike = scene.parts.boxes.labels == self.scenes.label_of[label]
+            alike &= scene.conditions == self.scenes.condition_of[label]
+            if alike.any():
+                return self.owners[drawn], rng.choice(np.flatnonzero(alike))
+
+    def may_edit(self, scene: Outlined, part: int, rng: np.random.Generator) -> bool:
+        name = self.scenes.classes[scene.parts.boxes.labels[part]]
+        return rng.random() < self.augment.edits and not scene.conditions[part] and name != FOREIGN
+
+
+class MaskCrops(_PartItems):
+    """A crop (height, width, 3) and its class map."""
+
+    def __init__(
+        self, scenes: Scenes, augment: BogieAugment, count: int, size: tuple[int, int]
+    ) -> None:
+        super().__init__(scenes, augment, count)
+        self.size = size
+
+    def __getitem__(self, index: int) -> tuple[Array, Array]:
+        rng = item_rng(index)
+        if rng.random() < ON_A_PART:
+            owner, part = self.draw(rng)
+            scene = self.scenes[owner]
+            middle = scene.parts.boxes.centres[part] + rng.uniform(-0.35, 0.35, 2) * self.size
+            if self.may_edit(scene, part, rng):
+                edits: list[Edit] = ["cut", "removal", "harmless", "cover", "object"]
+                edit = edits[rng.integers(5 if self.can_add else 3)]
+                scene = edited(scene, part, edit, self.scenes.classes, rng)
+        else:
+            scene = self.scenes[rng.integers(len(self.scenes))]
+            middle = rng.random(2) * scene.class_map.shape[::-1]
+        return self.augment.crop(scene, middle, self.size, rng)
+
+
+class Triplets(_PartItems):
+    """A triplet, its part's class counted from 1 (0 is no part), and its condition."""
+
+    def __init__(self, scenes: Scenes, augment: BogieAugment, count: int) -> None:
+        super().__init__(scenes, augment, count)
+        self._neighbours: dict[int, list[list[Array]]] = {}
+
+    def __getitem__(self, index: int) -> tuple[Array, int, int]:
+        return self.item(item_rng(index))
+
+    def item(self, rng: np.random.Generator) -> tuple[Array, int, int]:
+        owner, part = self.draw(rng)
+        scene, scenes = self.scenes[owner], self.scenes
+        if owner not in self._neighbours:
+            others = [None if n is None else scenes[n].parts for n in scenes.neighbours(owner)]
+            self._neighbours[owner] = neighbour_masks(scene.parts, others, scenes.width)
+        neighbours, box = self._neighbours[owner][part], scene.parts.boxes.xyxy[part]
+        name, whole = 1 + scene.parts.boxes.labels[part], scene.parts.masks[part]
+        if self.may_edit(scene, part, rng):
+            after = edited(
+                scene, part, "cut" if rng.random() < 0.5 else "harmless", scenes.classes, rng
+            )
+            scene = after if len(after.parts) == len(scene.parts) else scene
+        # A segmenter may bridge a break, or leave a gap in a sound part: the picture must decide.
+        mask = whole if rng.random() < 0.3 else scene.parts.masks[part]
+        condition = scene.conditions[part]
+        if mask is not whole or rng.random() < 0.3:
+            neighbours = [mask, mask]
+        if rng.random() < NO_PART:
+            box, mask = _stray(scene, box, rng)
+            neighbours, name, condition = [mask, mask], 0, 0
+        sides = box[2:] - box[:2]
+        crop = triplet(
+            scene.picture,
+            box
+            + rng.normal(0, 0.4 + 0.01 * np.tile(sides, 2)).clip(
+                -0.2 * sides.min(), 0.2 * sides.min()
+            ),
+            mask,
+            neighbours,
+        )
+        crop[:3] = self.augment.relight(np.dstack(list(crop[:3])), rng).transpose(2, 0, 1)
+        _roughen(crop[3:], rng)
+        across, down = self.augment.flips(rng)
+        return crop[:, ::down, ::across].copy(), int(name), int(condition)
+
+
+def _stray(scene: Outlined, near: Array, rng: np.random.Generator) -> tuple[Array, Array]:
+    """A small oval, as a segmenter leaves by mistake."""
+    width, height = rng.integers(4, 22, 2).tolist()
+    corner = (rng.uniform(near[:2], near[2:]) + rng.normal(0, 25, 2)).clip(
+        0, scene.class_map.shape[::-1]
+    )
+    mask = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (width, height))
+    return np.r_[corner, corner + np.array([width, height])], mask
+
+
+def _roughen(masks: Array, rng: np.random.Generator) -> None:
+    change = rng.random()
+    if change < 0.45:
+        how, side = (cv2.MORPH_CLOSE, 9) if change < 0.3 else (cv2.MORPH_DILATE, 3)
+        masks[:] = [cv2.morphologyEx(mask, how, np.ones((side, side), np.uint8)) for mask in masks]
+    elif change < 0.6:
+        (y, x), (height, width) = rng.integers(4, 50, 2), rng.integers(3, 30, 2)
+        masks[:, y : y + height, x : x + width] = 0

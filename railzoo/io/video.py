@@ -1,0 +1,141 @@
+"""Videos and folders of frames, read as a stream."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import partial
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import av
+import numpy as np
+
+from railzoo.core.detections import Array
+from railzoo.core.errors import InputError, NotInspectable
+from railzoo.io.files import find_names, frame_number, whole_file
+from railzoo.io.images import IMAGE_SUFFIXES, MAX_PIXELS, RARE_SUFFIXES, Picture, scaled
+
+# Other formats, such as playlists, can name further files and addresses.
+CONTAINERS = "mov,mp4,matroska,webm,avi,mpegts,mpeg,h264,hevc,flv,asf,mxf"
+SHORT_BY_S = 0.25  # a video that ends this much before its header says was cut short
+
+
+@dataclass(frozen=True)
+class Shot:
+    """One frame, whose pixels are converted only if they are asked for."""
+
+    index: int
+    name: str | int  # as findings give it
+    seconds: float
+    size: tuple[int, int]  # upright
+    pixels: Callable[[int, bool], Array]  # upright, from a width and whether in colour
+
+
+class Footage:
+    """Iterate once for each pass over it. `problems` then holds frames that could not be read.
+
+    Args:
+        fps: The rate at which it was captured, if the file's own is not that.
+    """
+
+    def __init__(self, source: str | Path, fps: float | None = None) -> None:
+        self.path, self.fps = Path(source).expanduser(), fps
+        self.problems: list[tuple[str | int, str]] = []
+        if fps is not None and not 0 < fps < 1e6:
+            raise InputError(f"--fps must be above 0, not {fps}.")
+        if not self.path.exists():
+            raise InputError(f"{source}: no such video or folder.")
+        self.names = []
+        if self.path.is_dir():
+            self.names = find_names(self.path, IMAGE_SUFFIXES | RARE_SUFFIXES)
+            if len({Path(name).parent for name in self.names}) != 1:
+                raise InputError(f"{source}: give one video, or a folder of one train's frames.")
+        self.timed = bool(fps or not self.names)
+        self.count = len(self.names)  # 0 until it is known
+
+    def __iter__(self) -> Iterator[Shot]:
+        self.problems = []
+        return self._pictures() if self.names else self._video()
+
+    def _pictures(self) -> Iterator[Shot]:
+        numbers = [frame_number(name) for name in self.names]
+        if len(set(numbers)) < len(numbers) or np.median(np.diff([-1, *numbers])) > 1000:
+            numbers = list(range(len(numbers)))
+        for index, (name, number) in enumerate(zip(self.names, numbers, strict=True)):
+            try:
+                picture = Picture(self.path / name)
+                pixels = picture.rgb()
+            except NotInspectable as error:
+                self.problems.append((name, str(error)))
+                continue
+            seconds = (number - numbers[0]) / (self.fps or 30)
+            yield Shot(index, name, seconds, picture.size, partial(scaled, pixels))
+
+    def _video(self) -> Iterator[Shot]:
+        index, seconds = -1, 0.0
+        options = {"format_whitelist": CONTAINERS, "protocol_whitelist": "file"}
+        try:
+            with av.open(str(self.path.absolute()), options=options) as container:
+                if not container.streams.video:
+                    raise InputError(f"{self.path}: it holds no video.")
+                stream = container.streams.video[0]
+                stream.thread_type, self.count = "AUTO", stream.frames
+                stream.codec_context.options = {
+                    "max_pixels": str(MAX_PIXELS),
+                    "err_detect": "explode",
+                }
+                rate = float(stream.average_rate or stream.guessed_rate or 30)
+                slowed, start, turns = (self.fps or rate) / rate, None, 0
+                for index, frame in enumerate(container.decode(stream)):
+                    if frame.is_corrupt:
+                        self.problems.append((index, "the video is damaged from here on"))
+                        return
+                    if start is None:
+                        start, turns = frame.time or 0.0, round(frame.rotation / 90) % 4
+                    stamp = index / rate if frame.time is None else frame.time - start
+                    seconds = stamp if stamp > seconds or not index else seconds + 1 / rate
+                    size = (frame.height, frame.width) if turns % 2 else (frame.width, frame.height)
+                    yield Shot(index, index, seconds / slowed, size, partial(_pixels, frame, turns))
+                if seconds + 1 / rate < _stated_seconds(container, stream) - SHORT_BY_S:
+                    self.problems.append((index + 1, "the video is cut short here"))
+        except av.FFmpegError as error:
+            cause = "is damaged from here on" if index >= 0 else "is damaged, or is not a video"
+            self.problems.append((index + 1, f"the file {cause} ({error.strerror})"))
+
+
+def _stated_seconds(container: Any, stream: Any) -> float:
+    if stream.duration:
+        return float(stream.duration * stream.time_base)
+    if tag := re.fullmatch(r"(\d+):(\d+):([\d.]+)", stream.metadata.get("DURATION", "")):
+        end = sum(
+            float(part) * unit for part, unit in zip(tag.groups(), (3600, 60, 1), strict=True)
+        )
+        return end - float((stream.start_time or 0) * stream.time_base)
+    return float(container.duration or 0) / av.time_base if len(container.streams) == 1 else 0
+
+
+def _pixels(frame: Any, turns: int, width: int, colour: bool) -> Array:
+    zoom = width / (frame.height if turns % 2 else frame.width)
+    pixels = frame.to_ndarray(
+        width=max(1, round(frame.width * zoom)),
+        height=max(1, round(frame.height * zoom)),
+        format="rgb24" if colour else "gray",
+        interpolation="AREA",
+    )
+    return np.ascontiguousarray(np.rot90(pixels, turns))
+
+
+def write_video(path: Path, frames: Iterable[Array], fps: float, bits_per_pixel: float) -> None:
+    """RGB frames of even size as H.264."""
+    frames = iter(frames)
+    first = next(frames)
+    with whole_file(path) as partial_file, av.open(str(partial_file.absolute()), "w") as container:
+        rate = Fraction(fps).limit_denominator(1001)
+        stream = container.add_stream("libx264", rate, options={"preset": "veryfast"})
+        stream.height, stream.width = first.shape[:2]
+        stream.bit_rate = round(bits_per_pixel * fps * first.size / 3)
+        for pixels in chain([first], frames):
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(pixels, "rgb24")))
+        container.mux(stream.encode())

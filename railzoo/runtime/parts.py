@@ -1,0 +1,106 @@
+"""A segmenter and a classifier, ready for pictures. Validation and inspection both use it."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from railzoo.core.card import PartCard
+from railzoo.core.detections import Array, Detections
+from railzoo.core.parts import CONDITIONS, OBSTRUCTION, Parts
+from railzoo.runtime.engines import Graph, choose_engine, start_graph
+from railzoo.vision.boxes import MIN_SCORE
+from railzoo.vision.parts import parts_of
+from railzoo.vision.triplets import SIDE, neighbour_masks, triplet
+
+STRIDE = 32  # pictures are padded to a multiple of it
+SEGMENTER = ["picture"], ["classes", "sureness"]  # a bundle's inputs and outputs
+CLASSIFIER = ["triplets"], ["names", "conditions"]
+
+
+@dataclass(frozen=True)
+class Verdicts:
+    """The classifier's word on each of n parts."""
+
+    names: Array  # (n, 1 + classes) probabilities; the first is that it is no part
+    soundness: Array  # (n,) calibrated logits
+    faults: Array  # (n, conditions after the first) probabilities, if it is not sound
+
+
+def softmax(logits: Array) -> Array:
+    raised = np.exp(logits - logits.max(1, keepdims=True))
+    return np.asarray(raised / raised.sum(1, keepdims=True))
+
+
+def sigmoid(logits: Array | float) -> Array:
+    return np.asarray(0.5 + 0.5 * np.tanh(np.divide(logits, 2)))
+
+
+def sound_logits(conditions: Array) -> Array:
+    return np.asarray(conditions[:, 0] - np.logaddexp.reduce(conditions[:, 1:], 1))
+
+
+@dataclass(frozen=True)
+class PartModel:
+    """Made by `railzoo.load`. Its pictures are RGB, `card.spec.width` wide."""
+
+    card: PartCard
+    segmenter: Graph
+    classifier: Graph | None
+    engine_name: str = "torch"
+    digest: str = ""
+
+    def segment(self, picture: Array) -> tuple[Array, Parts]:
+        """The class map, and its parts, obstructions aside."""
+        height, width = picture.shape[:2]
+        padded = cv2.copyMakeBorder(
+            picture, 0, -height % STRIDE, 0, -width % STRIDE, cv2.BORDER_REPLICATE
+        )
+        classes, sureness = (out[0, :height, :width] for out in self.segmenter(padded[None]))
+        class_map = np.ascontiguousarray(classes, np.uint8)
+        parts = parts_of(class_map, sureness, self.card.spec.shapes)
+        return class_map, parts[np.array(self.card.classes)[parts.boxes.labels] != OBSTRUCTION]
+
+    def judge(self, picture: Array, parts: Parts, others: Sequence[Parts | None]) -> Verdicts:
+        """`others` are the parts of the views before and after. Without a classifier all is sound."""
+        if not (self.classifier and len(parts)):
+            names = np.eye(1 + len(self.card.classes))[1 + parts.boxes.labels]
+            return Verdicts(
+                names, np.full(len(parts), np.inf), np.zeros((len(parts), len(CONDITIONS) - 1))
+            )
+        neighbours = neighbour_masks(parts, others, picture.shape[1])
+        crops = [
+            triplet(picture, *each)
+            for each in zip(parts.boxes.xyxy, parts.masks, neighbours, strict=True)
+        ]
+        names, conditions = self.classifier(np.stack(crops))
+        slope, offset = self.card.calibration
+        return Verdicts(
+            softmax(names), slope * sound_logits(conditions) + offset, softmax(conditions[:, 1:])
+        )
+
+    def detections(self, parts: Parts, verdicts: Verdicts) -> Detections:
+        """As a detector would give them: a faulty part is of one more class, `defect`."""
+        sound, names = sigmoid(verdicts.soundness)[:, None], verdicts.names[:, 1:]
+        scores = np.hstack([names * sound, names.sum(1, keepdims=True) * (1 - sound)])
+        scores *= parts.boxes.scores[:, None]
+        part, label = np.nonzero(scores >= MIN_SCORE)
+        return Detections.of(parts.boxes.xyxy[part], label, scores[part, label])
+
+
+def exported_parts(card: PartCard, bundle: bytes, source: str, engine: str | None) -> PartModel:
+    """A bundle is one ONNX file that holds two unconnected graphs."""
+    import onnx
+
+    name = choose_engine(card.engines, engine, source)
+    extractor = onnx.utils.Extractor(onnx.load_from_string(bundle))
+    graphs = [
+        start_graph(name, extractor.extract_model(*ends).SerializeToString())
+        for ends in ([SEGMENTER, CLASSIFIER] if card.task == "classification" else [SEGMENTER])
+    ]
+    # OpenVINO's bindings set themselves up on first use, and deadlock if two threads race to.
+    graphs[-1](np.zeros((1, 6, SIDE, SIDE) if graphs[1:] else (1, SIDE, SIDE, 3), np.uint8))
+    classifier = graphs[1] if graphs[1:] else None
+    return PartModel(card, graphs[0], classifier, name, hashlib.sha256(bundle).hexdigest())

@@ -1,0 +1,3 @@
+# The shipped bogie model: a light segmenter, then B-MHAC.
+extends: bogie/b-mhac
+segmenter: {source: bogie/fast-segmenter}

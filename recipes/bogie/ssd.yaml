@@ -1,0 +1,9 @@
+# SSD on bogie parts, with ResNet-18.
+extends: rail/ssd
+model:
+  network:
+    backbone: {name: resnet18.a1_in1k}
+  optimizer: {lr: 0.001}
+data:
+  class_path: railzoo.data.part_boxes.PartBoxes
+  init_args: {crop_length: 128}
