@@ -28,4 +28,5 @@ $(VENV)/.installed: setup.cfg | $(BIN)/pip
 
 $(VENV)/.dev-installed: setup.cfg | $(BIN)/pip
 	$(BIN)/pip install --quiet --editable ".[dev]"
+	$(BIN)/pip install --quiet --no-deps sweeps  # only for W&B's schema; its code needs an old NumPy
 	touch $@ $(VENV)/.installed

@@ -6,7 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from railzoo.api.demonstration import demo as demo
+    from railzoo.api.examining import inspect_bogie as inspect_bogie
     from railzoo.api.inspecting import inspect_rail as inspect_rail
+    from railzoo.api.labelling import key_frames as key_frames
     from railzoo.api.loading import load as load
     from railzoo.api.scoring import predict as predict
     from railzoo.api.scoring import test as test
@@ -16,7 +18,11 @@ if TYPE_CHECKING:
     from railzoo.api.training import fit as fit
     from railzoo.core.errors import InputError as InputError
     from railzoo.data.fetch import fetch as fetch
+    from railzoo.data.induced import induce_faults as induce_faults
+    from railzoo.experiments.comparing import compare as compare
+    from railzoo.experiments.sweeping import sweep as sweep
     from railzoo.export.exporting import export_model as export_model
+    from railzoo.simulate.passes import simulate_bogie as simulate_bogie
     from railzoo.simulate.runs import simulate_rail as simulate_rail
     from railzoo.survey.description import Survey as Survey
     from railzoo.survey.review import labels_from_review as labels_from_review
@@ -33,17 +39,23 @@ os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
 _HOMES = {
     "InputError": "core.errors",
     "Survey": "survey.description",
+    "compare": "experiments.comparing",
     "demo": "api.demonstration",
     "diff": "api.surveys",
     "export_model": "export.exporting",
     "fetch": "data.fetch",
     "fit": "api.training",
+    "induce_faults": "data.induced",
+    "inspect_bogie": "api.examining",
     "inspect_rail": "api.inspecting",
+    "key_frames": "api.labelling",
     "labels_from_review": "survey.review",
     "load": "api.loading",
     "predict": "api.scoring",
     "read_findings": "api.surveys",
+    "simulate_bogie": "simulate.passes",
     "simulate_rail": "simulate.runs",
+    "sweep": "experiments.sweeping",
     "test": "api.scoring",
     "validate": "api.scoring",
 }

@@ -42,11 +42,12 @@ def inspect_rail(
         ray: The address of a Ray cluster to run on.
         settings: Fields of `Survey`, which override those of `survey`.
     """
-    if min_score is not None and not 0 <= min_score <= 1:
-        raise InputError(f"--min-score runs from 0 to 1, not {min_score}.")
+    check_min_score(min_score)
     described = read_survey(survey, **settings)
     root, names = list_frames(frames)
-    detector = model if isinstance(model, RailDetector) else load(model)
+    detector = load(model) if model is None or isinstance(model, str | Path) else model
+    if not isinstance(detector, RailDetector):
+        raise InputError("This model outlines bogie parts. Use it with `railzoo inspect bogie`.")
     threshold = detector.card.threshold if min_score is None else min_score
     job = FrameJob(detector, root, threshold, described.head_px)
     if out is None:
@@ -55,7 +56,7 @@ def inspect_rail(
     folder = Path(out).expanduser()
     journal = Journal(folder / JOURNAL, job)
     if not overwrite:
-        _require_free(folder, journal)
+        require_free(_taken(folder, journal), folder)
     inspection = run_inspection(job, names, described, journal, ray)
     write_outputs(inspection, folder, root if report else None)
     journal.path.unlink()
@@ -63,11 +64,21 @@ def inspect_rail(
     return inspection
 
 
-def _require_free(folder: Path, journal: Journal) -> None:
+def check_min_score(min_score: float | None) -> None:
+    if min_score is not None and not 0 <= min_score <= 1:
+        raise InputError(f"--min-score runs from 0 to 1, not {min_score}.")
+
+
+def require_free(taken: list[str], folder: Path) -> None:
+    if taken:
+        raise InputError(
+            f"{folder} already holds {taken[0]}. Choose another --out, or add --overwrite."
+        )
+
+
+def _taken(folder: Path, journal: Journal) -> list[str]:
     """A folder may hold other files, or this same job unfinished, but no other job's results."""
     taken = [name for name in (*OUTPUTS, JOURNAL) if (folder / name).exists()]
-    if taken and (FINDINGS in taken or not journal.is_ours()):
-        what = "an unfinished inspection with other settings" if taken == [JOURNAL] else taken[0]
-        raise InputError(
-            f"{folder} already holds {what}. Choose another --out, or add --overwrite."
-        )
+    if taken and FINDINGS not in taken and journal.is_ours():
+        return []
+    return ["an unfinished inspection with other settings"] if taken == [JOURNAL] else taken

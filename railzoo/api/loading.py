@@ -8,8 +8,8 @@ from railzoo.core.errors import InputError
 from railzoo.core.shipped import BOGIE_MODEL, RAIL_MODEL
 from railzoo.io.files import read_bytes
 from railzoo.runtime.detector import ExportedDetector
-from railzoo.runtime.engines import read_card
-from railzoo.runtime.parts import exported_parts
+from railzoo.runtime.engines import choose_engine, read_card
+from railzoo.runtime.parts import bundle_model
 
 MAX_MODEL_BYTES = 2 << 30
 
@@ -27,7 +27,7 @@ def load(model: str | Path | None = None, engine: str | None = None, trust: bool
     if not (path.is_dir() or path.suffix.lower() == ".ckpt"):
         graph = read_bytes(path, MAX_MODEL_BYTES)
         if isinstance(card := read_card(graph, path), PartCard):
-            return exported_parts(card, graph, str(path), engine)
+            return bundle_model(card, graph, choose_engine(card.engines, engine, path))
         return ExportedDetector(card, graph, str(path), engine)
     if engine:
         raise InputError(f"{path}: --engine is for exported models. Run `railzoo export` first.")

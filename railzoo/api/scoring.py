@@ -51,6 +51,12 @@ def quick_scores(
     return scores_of(_run(cli, stored, split, trust), cli.datamodule, split)
 
 
+def scored_pictures(checkpoint: str, data: str | None, split: str) -> tuple[str, list[Path]]:
+    """The name of a model's data, and the pictures of one split."""
+    module = _open(checkpoint, data, None, (), None)[0].datamodule
+    return module.title, [sample.image for sample in module.samples(split)]
+
+
 def _run(cli: Recipe, stored: Checkpoint, split: str, trust: bool) -> Any:
     task: Any = cli.model
     task.restore(stored.stage(task.kind), trust)

@@ -3,6 +3,8 @@
 import logging
 from pathlib import Path
 
+from railzoo.core.errors import InputError
+from railzoo.core.examination import Examination
 from railzoo.core.findings import FINDINGS_FORMAT, Inspection
 from railzoo.io.documents import read_document, write_json
 from railzoo.io.files import require_empty
@@ -15,10 +17,10 @@ log = logging.getLogger(__name__)
 SIDE_FIELDS = ("id", "chainage_m", "length_mm", "width_mm", "length_px", "width_px", "severity")
 
 
-def read_findings(path: str | Path) -> Inspection:
-    """Read a `findings.json`, or the one in a folder."""
+def read_findings(path: str | Path) -> Any:
+    """Read a `findings.json`, or the one in a folder: an `Inspection` or an `Examination`."""
     file = Path(path, FINDINGS) if Path(path).is_dir() else Path(path)
-    return read_document(file, Inspection, FINDINGS_FORMAT)
+    return read_document(file, Inspection, FINDINGS_FORMAT, bogies=Examination)
 
 
 def diff(
@@ -33,9 +35,10 @@ def diff(
     """
     if out:
         require_empty(Path(out))
-    changes = compare(
-        *(run if isinstance(run, Inspection) else read_findings(run) for run in (old, new))
-    )
+    runs = [read_findings(run) if isinstance(run, str | Path) else run for run in (old, new)]
+    if not all(isinstance(run, Inspection) for run in runs):
+        raise InputError("`diff` compares two inspections of a rail, not of trains.")
+    changes = compare(*runs)
     log.info("Defects: %s.", ", ".join(f"{n} {state}" for state, n in changes.counts.items()))
     if changes.alignment == "unsure":
         log.warning(

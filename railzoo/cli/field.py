@@ -1,6 +1,6 @@
 """The commands that inspect track. With an exported model none of them needs torch."""
 
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import Any
 
@@ -25,26 +25,31 @@ SURVEY_FLAGS: dict[str, dict[str, Any]] = {
 }
 
 
-def add_commands(commands: Any) -> None:
-    demo = commands.add_parser("demo", help="simulate a stretch of track and inspect it")
+def add_inspection_flags(parser: ArgumentParser) -> None:
+    parser.add_argument("--out", required=True, metavar="DIR")
+    parser.add_argument(
+        "--model", help="an ONNX file, run or checkpoint (default: the shipped one)"
+    )
+    parser.add_argument(
+        "--no-report", dest="report", action="store_false", help="leave out the HTML report"
+    )
+    parser.add_argument("--overwrite", action="store_true", help="replace an inspection in --out")
+    parser.add_argument("--engine", help="openvino-bf16, openvino-f32 or onnxruntime")
+    parser.add_argument(
+        "--trust", action="store_true", help="let a checkpoint run code that it names"
+    )
+
+
+def add_commands(commands: Any, inspections: Any, simulations: Any) -> None:
+    demo = commands.add_parser("demo", help="simulate some track and a train, and inspect both")
     demo.add_argument("--out", metavar="DIR", help="default: railzoo-demo")
     demo.set_defaults(call=_demo)
 
-    kinds = commands.add_parser("inspect", help="frames in, findings and a report out")
-    rail = kinds.add_subparsers(required=True).add_parser("rail", help="line-scan frames of a rail")
+    rail = inspections.add_parser("rail", help="line-scan frames of a rail")
     rail.add_argument("frames", nargs="+", metavar="FRAMES_OR_FOLDER")
-    rail.add_argument("--out", required=True, metavar="DIR", help="an unfinished run in it resumes")
-    rail.add_argument(
-        "--model", help="an ONNX file, run or checkpoint (default: the shipped model)"
-    )
+    add_inspection_flags(rail)
     rail.add_argument("--min-score", type=float, help="default: the model's own threshold")
-    rail.add_argument("--no-report", action="store_true", help="leave out the HTML report")
-    rail.add_argument("--overwrite", action="store_true", help="replace an inspection in --out")
-    rail.add_argument("--engine", help="openvino-bf16, openvino-f32 or onnxruntime")
     rail.add_argument("--ray", metavar="ADDRESS", help="run on this Ray cluster")
-    rail.add_argument(
-        "--trust", action="store_true", help="let a checkpoint run code that it names"
-    )
     survey = rail.add_argument_group("survey", "With no scale, places and sizes are in pixels.")
     survey.add_argument("--survey", metavar="YAML", help="these settings, codes and severities")
     for name, options in SURVEY_FLAGS.items():
@@ -65,8 +70,7 @@ def add_commands(commands: Any) -> None:
     review.add_argument("--out", required=True, metavar="DIR", help="a new folder, in YOLO layout")
     review.set_defaults(call=_review)
 
-    kinds = commands.add_parser("simulate", help="frames with exact labels")
-    track = kinds.add_subparsers(required=True).add_parser("rail", help="a run along one rail")
+    track = simulations.add_parser("rail", help="a run along one rail")
     track.add_argument("--out", required=True, metavar="DIR")
     track.add_argument("--frames", type=int, default=40)
     track.add_argument("--seed", type=int, default=0, help="which track")
@@ -93,7 +97,7 @@ def _inspect_rail(args: Namespace) -> int:
         railzoo.load(args.model, args.engine, args.trust),
         min_score=args.min_score,
         survey=args.survey,
-        report=not args.no_report,
+        report=args.report,
         overwrite=args.overwrite,
         ray=args.ray,
         **{name: getattr(args, name) for name in SURVEY_FLAGS},

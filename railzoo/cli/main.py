@@ -5,7 +5,7 @@ import logging
 from collections.abc import Sequence
 
 import railzoo
-from railzoo.cli import field, research
+from railzoo.cli import bogies, field, research
 from railzoo.core.errors import InputError
 
 BAD_INPUT, INTERRUPTED = 2, 130
@@ -19,8 +19,17 @@ def build_parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action="version", version=railzoo.__version__)
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    field.add_commands(commands)
-    research.add_commands(commands)
+    inspections, simulations, data = (
+        commands.add_parser(name, help=purpose).add_subparsers(required=True)
+        for name, purpose in (
+            ("inspect", "frames or video in, findings and a report out"),
+            ("simulate", "frames and video with exact labels"),
+            ("data", "fetch, check or prepare data"),
+        )
+    )
+    field.add_commands(commands, inspections, simulations)
+    bogies.add_commands(inspections, simulations, data)
+    research.add_commands(commands, data)
     return parser
 
 

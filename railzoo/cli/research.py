@@ -5,8 +5,9 @@ from argparse import Namespace
 from typing import Any
 
 import railzoo
-from railzoo.cli.field import exit_status
-from railzoo.core.shipped import recipes
+from railzoo.cli.field import NOT_ALL_INSPECTED, exit_status
+from railzoo.core.shipped import plugin_models, recipes, sweeps
+from railzoo.io.files import read_text
 
 MORE = (
     "Any LightningCLI flag may follow, such as --trainer.max_time 00:00:07:00 or "
@@ -16,8 +17,8 @@ MORE = (
 TRUST = "let the checkpoint name network classes from outside railzoo, which runs their code"
 
 
-def add_commands(commands: Any) -> None:
-    listing = commands.add_parser("list", help="list the shipped recipes")
+def add_commands(commands: Any, data: Any) -> None:
+    listing = commands.add_parser("list", help="list the recipes, sweeps and plug-in models")
     listing.set_defaults(call=_list)
 
     fit = _recipe_command(commands, "fit", "train a recipe on labelled pictures")
@@ -52,9 +53,23 @@ def add_commands(commands: Any) -> None:
     export.add_argument("--trust", action="store_true", help=TRUST)
     export.set_defaults(call=_export)
 
-    data = commands.add_parser("data", help="public data sets").add_subparsers(required=True)
+    compare = _experiment(commands, "compare", "train or load models, and set them side by side")
+    compare.add_argument("models", nargs="+", metavar="RECIPE_OR_RUN")
+    compare.add_argument("--out", required=True, metavar="DIR", help="an unfinished one resumes")
+    compare.add_argument("--seeds", type=int, nargs="+", default=[0])
+    compare.add_argument("--split", choices=("val", "test"), default="test")
+    compare.add_argument("--noise", type=float, nargs="*", default=[0.05, 0.1])
+    compare.add_argument("--trust", action="store_true", help=TRUST)
+    compare.set_defaults(call=_compare)
+
+    sweep = _experiment(commands, "sweep", "run a W&B sweep file here, with no server")
+    sweep.add_argument("file", metavar="SWEEP.yaml", help="a path or shipped name")
+    sweep.add_argument("--out", metavar="DIR", help="an unfinished one resumes")
+    sweep.add_argument("--count", type=int, help="at most so many runs")
+    sweep.set_defaults(call=_sweep)
+
     fetch = data.add_parser("fetch", help="download a public data set, with checksums")
-    fetch.add_argument("name", help="rail400")
+    fetch.add_argument("name", help="rail400 or india-wagons")
     fetch.add_argument("--out", metavar="DIR", help="default: a folder of that name")
     fetch.add_argument("--mirror", metavar="URL", help="a copy of the upstream repository's files")
     fetch.set_defaults(call=_fetch)
@@ -71,15 +86,47 @@ def _recipe_command(commands: Any, name: str, purpose: str) -> argparse.Argument
         metavar="RECIPE",
         help="a path or shipped name; repeat it to overlay (default: rail/fast)",
     )
-    parser.add_argument("--data.root", dest="data", metavar="DIR", help="YOLO, Pascal VOC or COCO")
+    parser.add_argument("--data.root", dest="data", metavar="DIR", help="the labelled pictures")
     parser.add_argument("--trust", action="store_true", help=TRUST)
     parser.set_defaults(options=[])
     return parser
 
 
+def _experiment(commands: Any, name: str, purpose: str) -> argparse.ArgumentParser:
+    more = "Flags of `railzoo fit` may follow, such as --max_images 24000 or --wandb."
+    parser: argparse.ArgumentParser = commands.add_parser(
+        name, help=purpose, description=purpose, epilog=more, allow_abbrev=False
+    )
+    parser.add_argument("--data.root", dest="data", metavar="DIR", help="the labelled pictures")
+    parser.set_defaults(options=[])
+    return parser
+
+
 def _list(_: Namespace) -> None:
-    for name, path in recipes().items():
-        print(f"{name:24} {path.read_text(encoding='utf-8').splitlines()[0].removeprefix('# ')}")
+    for name, path in (recipes() | sweeps()).items():
+        first = read_text(path).partition("\n")[0].strip()
+        print(f"{name:24} {first.removeprefix('# ') if first.startswith('#') else ''}")
+    for name, class_path in plugin_models().items():
+        print(f"{name:24} A plug-in model: {class_path}")
+
+
+def _compare(args: Namespace) -> int:
+    comparison = railzoo.compare(
+        args.models,
+        args.data,
+        args.out,
+        args.options,
+        args.seeds,
+        args.split,
+        args.noise,
+        args.trust,
+    )
+    return NOT_ALL_INSPECTED if comparison.failed else 0
+
+
+def _sweep(args: Namespace) -> int:
+    comparison = railzoo.sweep(args.file, args.data, args.out, args.options, args.count)
+    return NOT_ALL_INSPECTED if comparison.failed else 0
 
 
 def _fit(args: Namespace) -> None:

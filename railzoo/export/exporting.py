@@ -9,18 +9,22 @@ from typing import Any
 import numpy as np
 from msgspec.structs import replace
 
-from railzoo.core.card import ModelCard, StripPlan
+from railzoo.core.card import Card, ModelCard, PartCard, StripPlan
 from railzoo.core.detections import Array, Detections
 from railzoo.core.errors import InputError
 from railzoo.core.samples import Sample
 from railzoo.data.detection import DetectionData
 from railzoo.data.frames import Frame, load_frames
+from railzoo.data.part_boxes import PartBoxes
+from railzoo.data.parts import SegmentationData
+from railzoo.export.bundles import export_bundle
 from railzoo.export.graph import quantise, trace, with_card
-from railzoo.export.parity import passes, run_trial
+from railzoo.export.parity import choose_engines, passes, run_trial
 from railzoo.io.files import whole_file
 from railzoo.io.images import Picture
 from railzoo.metrics.evaluation import Wish
-from railzoo.runtime.engines import ENGINES, runs_here, start_engine
+from railzoo.models import Detector
+from railzoo.runtime.engines import start_engine
 from railzoo.simulate.drawing import Camera
 from railzoo.simulate.track import lay_track
 from railzoo.tasks.checkpoints import Checkpoint, data_settings, read_checkpoint, run_of
@@ -44,7 +48,7 @@ def export_model(
     notes: Mapping[str, str] | None = None,
     overwrite: bool = False,
     trust: bool = False,
-) -> ModelCard:
+) -> Card:
     """Write one ONNX file with its card, and return the card.
 
     Args:
@@ -65,35 +69,18 @@ def export_model(
             f"{target}: --out must be a new .onnx file. To replace one, add --overwrite."
         )
     stored, wish = read_checkpoint(checkpoint), Wish(recall, false_alarms)
-    network, card = stored.network(trust), replace(stored.card, int8=int8, notes=dict(notes or {}))
+    card = replace(stored.card, int8=int8, notes=dict(notes or {}))
+    if isinstance(card, PartCard) and (wish or mm_per_px):
+        raise InputError("--recall, --false-alarms and --mm-per-px are for rail models.")
     module = _data_for(stored, data, mm_per_px)
     if not module and (int8 or wish):
         raise InputError(
             "--int8, --recall and --false-alarms need labelled pictures. Add --data.root."
         )
-    frames = module.frames("val") if module else _simulated(card.plan)
-
-    graph = trace(network, card.plan)
-    if int8 and module:
-        graph = quantise(graph, _calibration_tiles(module))
-    reference = run_trial(partial(run_tiles, network), frames, card)
-    trials, verdicts = {}, {}
-    for name in ENGINES:
-        if runs_here(name) and not (int8 and "bf16" in name):
-            trials[name] = run_trial(start_engine(name, graph), frames, card)
-            verdicts[name] = passes(reference, trials[name], card)
-            log.info("%s: %s%s", name, verdicts[name][1], "" if verdicts[name][0] else "; not used")
-    card.engines = sorted((n for n in trials if verdicts[n][0]), key=lambda n: trials[n].seconds)
-    if not card.engines:
-        figures = "; ".join(f"{name}: {text}" for name, (_, text) in verdicts.items())
-        fix = "Export without --int8." if int8 else "Inspect with the checkpoint."
-        raise InputError(f"The export differs from its checkpoint ({figures}). {fix}")
-    if module:
-        evaluation = trials[card.engines[0]].evaluation
-        if wish:
-            card.threshold = evaluation.choose_threshold(wish, module.length_km("val"))
-        card.scores = {"val": evaluation.figures(card.threshold)}
-        log.info("Threshold %.3f: recall %.2f on val", card.threshold, card.scores["val"]["recall"])
+    if isinstance(card, PartCard):
+        graph = export_bundle(stored, card, module, trust)
+    else:
+        graph = _export_detector(stored.network(trust), card, module, wish)
     with whole_file(target) as partial_file:
         partial_file.write_bytes(with_card(graph, card))
     log.info(
@@ -102,9 +89,31 @@ def export_model(
     return card
 
 
-def _data_for(
-    stored: Checkpoint, root: str | Path | None, mm_per_px: float | None
-) -> DetectionData | None:
+def _export_detector(
+    network: Detector, card: ModelCard, module: DetectionData | None, wish: Wish
+) -> bytes:
+    """The graph. `card` gains the engines that passed, and their threshold and scores."""
+    graph = trace(network, card.plan)
+    if card.int8 and module:
+        graph = quantise(graph, _calibration_tiles(module))
+    frames = module.frames("val") if module else _simulated(card.plan)
+    reference, trials = run_trial(partial(run_tiles, network), frames, card), {}
+
+    def attempt(engine: str) -> tuple[bool, str, float]:
+        trial = trials[engine] = run_trial(start_engine(engine, graph), frames, card)
+        return *passes(reference, trial, card), trial.seconds
+
+    card.engines = choose_engines(attempt, card.int8)
+    if module:
+        evaluation = trials[card.engines[0]].evaluation
+        if wish:
+            card.threshold = evaluation.choose_threshold(wish, module.length_km("val"))
+        card.scores = {"val": evaluation.figures(card.threshold)}
+        log.info("Threshold %.3f: recall %.2f on val", card.threshold, card.scores["val"]["recall"])
+    return graph
+
+
+def _data_for(stored: Checkpoint, root: str | Path | None, mm_per_px: float | None) -> Any:
     run = run_of(stored.path)
     settings: dict[str, Any] = data_settings(run) if run else {}
     settings |= {"mm_per_px": mm_per_px} if mm_per_px is not None else {}
@@ -113,7 +122,11 @@ def _data_for(
     elif not ("root" in settings and Path(settings["root"]).exists()):
         log.warning("The run's pictures are not here, so the check uses simulated frames.")
         return None
-    module = DetectionData(**settings)
+    module: Any
+    if isinstance(stored.card, PartCard):
+        module = SegmentationData(**settings)
+    else:
+        module = (DetectionData if stored.card.plan.columns_alike else PartBoxes)(**settings)
     module.adopt(stored.spec)
     return module
 
@@ -121,7 +134,9 @@ def _data_for(
 def _calibration_tiles(module: DetectionData) -> list[Array]:
     samples, plan = module.labelled.split("train") or module.labelled.samples, module.spec.plan
     frames = load_frames(samples[:: 1 + len(samples) // (CALIBRATION_FRAMES + 1)], plan)
-    return [tile for frame in frames if frame.strip for tile in frame.strip.tiles(plan)[:4]]
+    return [
+        tile[None, None] for frame in frames if frame.strip for tile in frame.strip.tiles(plan)[:4]
+    ]
 
 
 def _simulated(plan: StripPlan) -> list[Frame]:

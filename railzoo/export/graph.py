@@ -10,14 +10,16 @@ from typing import Any
 from warnings import catch_warnings
 
 import msgspec
+import numpy as np
 import onnx
 import torch
 from onnxruntime import quantization
+from torch import nn
 
-from railzoo.core.card import CARD_KEY, ModelCard, StripPlan
+from railzoo.core.card import CARD_KEY, Card, StripPlan
 from railzoo.core.detections import Array
 from railzoo.core.errors import InputError
-from railzoo.models import Detector
+from railzoo.models import Detector, Network
 from railzoo.runtime.engines import INPUT_NAME
 
 
@@ -31,22 +33,39 @@ def _silence() -> Iterator[None]:
         logging.disable(logging.NOTSET)
 
 
-@_silence()
 def trace(network: Detector, plan: StripPlan) -> bytes:
     """For one tile, with normalisation and box decoding inside."""
-    tile = torch.zeros(1, 1, plan.tile_length, plan.tile_width, dtype=torch.uint8)
+    tile = np.zeros((1, 1, plan.tile_length, plan.tile_width), np.uint8)
+    return to_onnx(network, network, tile, [INPUT_NAME], ["boxes", "scores"])
+
+
+@_silence()
+def to_onnx(
+    network: Network,
+    module: nn.Module,
+    example: Array,
+    inputs: list[str],
+    outputs: list[str],
+    free: dict[int, Any] | None = None,
+) -> bytes:
+    """`module` is `network`, or wraps it. `free` holds the input's axes whose size may vary."""
+    if network.no_export:
+        raise InputError(
+            f"{type(network).__name__} does not export: {network.no_export}. Give its run to "
+            "`railzoo inspect` as --model."
+        )
     try:
         program = torch.onnx.export(
-            network,
-            (tile,),
-            input_names=[INPUT_NAME],
-            output_names=["boxes", "scores"],
+            module.eval(),
+            (torch.from_numpy(example),),
+            input_names=inputs,
+            output_names=outputs,
+            dynamic_shapes=free and (free,),
             verbose=False,
         )
     except torch.onnx.OnnxExporterError as error:
-        raise InputError(
-            f"This network does not export ({error.__cause__ or error}). Use its checkpoint."
-        ) from error
+        cause = str(error.__cause__ or error).strip().partition("\n")[0]
+        raise InputError(f"This network does not export ({cause}). Use its checkpoint.") from error
     assert program is not None
     model = program.model_proto
     graph = model.graph
@@ -62,29 +81,30 @@ def trace(network: Detector, plan: StripPlan) -> bytes:
     return bytes(model.SerializeToString())
 
 
-class _Tiles(quantization.CalibrationDataReader):
-    def __init__(self, tiles: Sequence[Array]) -> None:
-        self._feeds = ({INPUT_NAME: tile[None, None]} for tile in tiles)
+class _Feeds(quantization.CalibrationDataReader):
+    def __init__(self, name: str, examples: Sequence[Array]) -> None:
+        self._feeds = ({name: example} for example in examples)
 
     def get_next(self) -> Any:
         return next(self._feeds, None)
 
 
 @_silence()
-def quantise(graph: bytes, tiles: Sequence[Array]) -> bytes:
-    """Convolutions in INT8, with ranges taken from `tiles`."""
+def quantise(graph: bytes, examples: Sequence[Array]) -> bytes:
+    """Convolutions in INT8, with ranges taken from `examples` of its input."""
+    model = onnx.load_from_string(graph)
     with tempfile.TemporaryDirectory() as folder:
         source, target = Path(folder, "float.onnx"), Path(folder, "int8.onnx")
         source.write_bytes(graph)
         quantization.quantize_static(
             source,
             target,
-            _Tiles(tiles),
+            _Feeds(model.graph.input[0].name, examples),
             per_channel=True,
             reduce_range=True,  # 7-bit weights: with 8, CPUs without VNNI overflow
             activation_type=quantization.QuantType.QUInt8,
             op_types_to_quantize=["Conv", "Relu"],
-            nodes_to_exclude=_fragile_nodes(onnx.load_from_string(graph)),
+            nodes_to_exclude=_fragile_nodes(model),
             extra_options={"OpTypesToExcludeOutputQuantization": ["Conv"], "QuantizeBias": False},
         )
         return target.read_bytes()
@@ -94,16 +114,14 @@ def _fragile_nodes(model: onnx.ModelProto) -> list[str]:
     """All of a backbone with depthwise layers, whose channels' ranges differ too much for INT8."""
     nodes = list(model.graph.node)
     convs = [
-        n
-        for n, node in enumerate(nodes)
-        if node.op_type == "Conv" and node.input[1].startswith("backbone.")
+        n for n, node in enumerate(nodes) if node.op_type == "Conv" and "backbone." in node.input[1]
     ]
     if any(a.name == "group" and a.i > 1 for n in convs for a in nodes[n].attribute):
         return [node.name for node in nodes[: convs[-1] + 1]]
     return []
 
 
-def with_card(graph: bytes, card: ModelCard) -> bytes:
+def with_card(graph: bytes, card: Card) -> bytes:
     model = onnx.load_from_string(graph)
     onnx.helper.set_model_props(model, {CARD_KEY: json.dumps(msgspec.to_builtins(card))})
     return bytes(model.SerializeToString())

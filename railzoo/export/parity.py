@@ -1,17 +1,21 @@
 """Hold an exported graph to its checkpoint, on final detections."""
 
+import logging
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from railzoo.core.card import ModelCard
 from railzoo.core.detections import Array, Detections
+from railzoo.core.errors import InputError
 from railzoo.data.frames import Frame
 from railzoo.metrics.evaluation import Evaluation, Scored
-from railzoo.runtime.engines import Engine
+from railzoo.runtime.engines import ENGINES, Engine, runs_here
 from railzoo.vision.boxes import iou
+
+log = logging.getLogger(__name__)
 
 MAX_CHANGE, MAX_INT8_LOSS = 0.005, 0.01  # of mAP50
 MIN_AGREEMENT = 0.9  # share of findings that the other side has too
@@ -71,3 +75,15 @@ def passes(reference: Trial, trial: Trial, card: ModelCard) -> tuple[bool, str]:
         f"mAP50 {trial.map50:.4f} against {reference.map50:.4f}, {agreed:.0%} of findings alike"
     )
     return close and agreed >= MIN_AGREEMENT, figures
+
+
+def choose_engines(attempt: Callable[[str], tuple[bool, str, float]], int8: bool) -> list[str]:
+    """Those that pass, fastest first. `attempt` gives the verdict, its figures and the time."""
+    tried = {n: attempt(n) for n in ENGINES if runs_here(n) and not (int8 and "bf16" in n)}
+    for name, (passed, figures, _) in tried.items():
+        log.info("%s: %s%s", name, figures, "" if passed else "; not used")
+    if engines := sorted((name for name in tried if tried[name][0]), key=lambda n: tried[n][2]):
+        return engines
+    figures = "; ".join(f"{name}: {text}" for name, (_, text, _) in tried.items())
+    fix = "Export without --int8." if int8 else "Inspect with the checkpoint."
+    raise InputError(f"The export differs from its checkpoint ({figures}). {fix}")

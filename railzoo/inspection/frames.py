@@ -70,11 +70,16 @@ def in_order(
     yield from map(collect, pending)
 
 
-def on_all_cores(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+def on_all_cores(
+    work: Callable[[Item], Result], items: Iterable[Item], ahead: int = 0
+) -> Iterator[Result]:
     """Decoders and engines release the interpreter's lock, so threads are enough."""
     with ThreadPoolExecutor(cores()) as pool:
         yield from in_order(
-            items, lambda item: pool.submit(work, item), lambda done: done.result(), 4 * cores()
+            items,
+            lambda item: pool.submit(work, item),
+            lambda done: done.result(),
+            ahead or 4 * cores(),
         )
 
 

@@ -20,7 +20,8 @@ def write_json(path: Path, content: Any) -> None:
         partial.write_text(json.dumps(msgspec.to_builtins(content), allow_nan=False) + "\n")
 
 
-def read_document(path: Path, kind: type[T], version: int) -> T:
+def read_document(path: Path, kind: type[T], version: int, **marked: type) -> T:
+    """`marked` gives other kinds, each under a key that only its files have."""
     try:
         stored = json.loads(read_text(path, MAX_DOCUMENT_BYTES))
         if isinstance(stored, dict) and stored.get("format", version) != version:
@@ -28,6 +29,7 @@ def read_document(path: Path, kind: type[T], version: int) -> T:
                 f"{path}: format {stored['format']}, but this railzoo reads format {version}. "
                 "Upgrade railzoo."
             )
-        return msgspec.convert(stored, kind)
+        keys = stored if isinstance(stored, dict) else {}
+        return msgspec.convert(stored, next((marked[key] for key in marked if key in keys), kind))
     except (json.JSONDecodeError, msgspec.ValidationError, RecursionError) as error:
         raise InputError(f"{path}: not a railzoo {kind.__name__.lower()} file: {error}.") from error

@@ -1,13 +1,38 @@
-"""CSV files that a spreadsheet opens safely."""
+"""CSV files: read as spreadsheets save them, and written so that one opens them safely."""
 
 import csv
-from collections.abc import Iterable, Sequence
+import io
+import re
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from railzoo.io.files import whole_file
+from railzoo.core.errors import InputError
+from railzoo.io.files import read_text, whole_file
 
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+
+@dataclass(frozen=True)
+class Table:
+    keys: list[str]  # the headings, without case or punctuation
+    rows: list[tuple[int, list[str]]]  # below them, each with its number in the file
+    delimiter: str
+
+
+def find_table(path: Path, limit: int, is_heading: Callable[[list[str]], bool]) -> Table | None:
+    """With any usual delimiter, and below any title."""
+    text = read_text(path, limit)
+    for delimiter in ",;\t":
+        try:
+            rows = list(csv.reader(io.StringIO(text, newline=""), delimiter=delimiter))
+        except csv.Error as error:
+            raise InputError(f"{path}: not a CSV file: {error}.") from error
+        for number, row in enumerate(rows[:20], 1):
+            if is_heading(keys := [re.sub("[^a-z]", "", cell.casefold()) for cell in row]):
+                return Table(keys, list(enumerate(rows[number:], number + 1)), delimiter)
+    return None
 
 
 def write_csv(

@@ -9,6 +9,8 @@ import msgspec
 from railzoo.core.findings import Finding, Inspection
 from railzoo.io.documents import write_json
 from railzoo.io.tables import write_csv
+from railzoo.report.evidence import evidence
+from railzoo.survey.review import REVIEW_FORMAT
 
 FINDINGS, TABLE, GAPS, MAP, REPORT = OUTPUTS = (
     "findings.json",
@@ -55,9 +57,10 @@ def write_outputs(inspection: Inspection, folder: Path, frames: Path | None) -> 
             {"type": "FeatureCollection", "features": list(map(_feature, inspection.findings))},
         )
     if frames:
-        from railzoo.report.page import write_report  # Jinja takes a tenth of a short run to load
+        from railzoo.report.page import write_page  # Jinja takes a tenth of a short run to load
 
-        write_report(inspection, frames, folder / REPORT)
+        run, crops = msgspec.to_builtins(inspection), evidence(inspection, frames)
+        write_page("rail.html", folder / REPORT, run=run, crops=crops, review_format=REVIEW_FORMAT)
     write_json(folder / FINDINGS, inspection)
 
 

@@ -1,4 +1,4 @@
-"""A segmenter and a classifier, ready for pictures. Validation and inspection both use it."""
+"""A segmenter and a classifier, ready for pictures."""
 
 import hashlib
 from collections.abc import Sequence
@@ -10,10 +10,10 @@ import numpy as np
 from railzoo.core.card import PartCard
 from railzoo.core.detections import Array, Detections
 from railzoo.core.parts import CONDITIONS, OBSTRUCTION, Parts
-from railzoo.runtime.engines import Graph, choose_engine, start_graph
+from railzoo.runtime.engines import Graph, start_graph
 from railzoo.vision.boxes import MIN_SCORE
 from railzoo.vision.parts import parts_of
-from railzoo.vision.triplets import SIDE, neighbour_masks, triplet
+from railzoo.vision.triplets import neighbour_masks, triplet
 
 STRIDE = 32  # pictures are padded to a multiple of it
 SEGMENTER = ["picture"], ["classes", "sureness"]  # a bundle's inputs and outputs
@@ -27,6 +27,13 @@ class Verdicts:
     names: Array  # (n, 1 + classes) probabilities; the first is that it is no part
     soundness: Array  # (n,) calibrated logits
     faults: Array  # (n, conditions after the first) probabilities, if it is not sound
+
+
+def padded(picture: Array) -> Array:
+    """As a segmenter's input."""
+    below, right = (-side % STRIDE for side in picture.shape[:2])
+    below += STRIDE * (len(picture) <= STRIDE)
+    return cv2.copyMakeBorder(picture, 0, below, 0, right, cv2.BORDER_REPLICATE)[None]
 
 
 def softmax(logits: Array) -> Array:
@@ -55,16 +62,13 @@ class PartModel:
     def segment(self, picture: Array) -> tuple[Array, Parts]:
         """The class map, and its parts, obstructions aside."""
         height, width = picture.shape[:2]
-        padded = cv2.copyMakeBorder(
-            picture, 0, -height % STRIDE, 0, -width % STRIDE, cv2.BORDER_REPLICATE
-        )
-        classes, sureness = (out[0, :height, :width] for out in self.segmenter(padded[None]))
+        classes, sureness = (out[0, :height, :width] for out in self.segmenter(padded(picture)))
         class_map = np.ascontiguousarray(classes, np.uint8)
         parts = parts_of(class_map, sureness, self.card.spec.shapes)
         return class_map, parts[np.array(self.card.classes)[parts.boxes.labels] != OBSTRUCTION]
 
     def judge(self, picture: Array, parts: Parts, others: Sequence[Parts | None]) -> Verdicts:
-        """`others` are the parts of the views before and after. Without a classifier all is sound."""
+        """`others` are the parts of the views before and after. No classifier: all is sound."""
         if not (self.classifier and len(parts)):
             names = np.eye(1 + len(self.card.classes))[1 + parts.boxes.labels]
             return Verdicts(
@@ -90,17 +94,16 @@ class PartModel:
         return Detections.of(parts.boxes.xyxy[part], label, scores[part, label])
 
 
-def exported_parts(card: PartCard, bundle: bytes, source: str, engine: str | None) -> PartModel:
+def bundle_model(card: PartCard, bundle: bytes, name: str) -> PartModel:
     """A bundle is one ONNX file that holds two unconnected graphs."""
     import onnx
 
-    name = choose_engine(card.engines, engine, source)
     extractor = onnx.utils.Extractor(onnx.load_from_string(bundle))
     graphs = [
         start_graph(name, extractor.extract_model(*ends).SerializeToString())
         for ends in ([SEGMENTER, CLASSIFIER] if card.task == "classification" else [SEGMENTER])
     ]
     # OpenVINO's bindings set themselves up on first use, and deadlock if two threads race to.
-    graphs[-1](np.zeros((1, 6, SIDE, SIDE) if graphs[1:] else (1, SIDE, SIDE, 3), np.uint8))
+    graphs[0](padded(np.zeros((STRIDE, card.spec.width, 3), np.uint8)))
     classifier = graphs[1] if graphs[1:] else None
     return PartModel(card, graphs[0], classifier, name, hashlib.sha256(bundle).hexdigest())

@@ -1,13 +1,11 @@
 """The table of frame positions, as spreadsheets save it."""
 
-import csv
-import io
 import math
 import re
 from pathlib import Path, PurePosixPath
 
 from railzoo.core.errors import InputError
-from railzoo.io.files import read_text
+from railzoo.io.tables import find_table
 
 MAX_TABLE_BYTES = 512 << 20
 COLUMNS = {  # heading, without case or punctuation: our name, and the factor to our unit
@@ -22,16 +20,21 @@ LIMITS = {"chainage": 1e9, "latitude": 90, "longitude": 180}
 
 def read_positions(path: Path, names: list[str]) -> dict[str, dict[int, float]]:
     """For each of chainage, latitude and longitude that is given: its value by index in `names`."""
-    rows, delimiter, heading, columns = _find_table(path)
+    if not (table := find_table(path, MAX_TABLE_BYTES, lambda keys: bool(_columns(keys)))):
+        raise InputError(
+            f"{path}: expected a `frame` column, and `chainage_m`, `chainage_km`, or `latitude` "
+            "and `longitude`."
+        )
+    columns = _columns(table.keys)
     index_of: dict[str, int | None] = {}
     for index, name in enumerate(names):
         short = PurePosixPath(name.casefold())
         for key in {str(short), short.name, short.stem, short.stem.lstrip("0") or "0"}:
             index_of[key] = None if key in index_of else index
     values: dict[str, dict[int, float]] = {}
-    for number, row in enumerate(rows[heading + 1 :], heading + 2):
+    for number, row in table.rows:
         where = f"{path}, row {number}"
-        if len(row) > len(rows[heading]) and any(row[len(rows[heading]) :]):
+        if any(row[len(table.keys) :]):
             raise InputError(f"{where}: more cells than headings. Quote numbers that hold commas.")
         cells = {
             name: (row[at].strip(), unit) for name, (at, unit) in columns.items() if at < len(row)
@@ -42,7 +45,7 @@ def read_positions(path: Path, names: list[str]) -> dict[str, dict[int, float]]:
             raise InputError(f"{where}: {frame!r} fits several frames. Give the whole file name.")
         for name, (text, unit) in cells.items():
             if text and found >= 0:  # the table may cover more than this folder
-                value = unit * _number(text, delimiter, name, where)
+                value = unit * _number(text, table.delimiter, name, where)
                 if values.setdefault(name, {}).setdefault(found, value) != value:
                     raise InputError(f"{where}: a second {name} for {frame}. Keep one.")
     if not values:
@@ -52,25 +55,10 @@ def read_positions(path: Path, names: list[str]) -> dict[str, dict[int, float]]:
     return values
 
 
-def _find_table(path: Path) -> tuple[list[list[str]], str, int, dict[str, tuple[int, int]]]:
-    """The rows, their delimiter, the heading's row, and each known column's place and unit."""
-    text = read_text(path, MAX_TABLE_BYTES)
-    for delimiter in ",;\t":
-        try:
-            rows = list(csv.reader(io.StringIO(text, newline=""), delimiter=delimiter))
-        except csv.Error as error:
-            raise InputError(f"{path}: not a CSV file: {error}.") from error
-        for heading, row in enumerate(rows[:20]):  # below any title
-            keys = [re.sub("[^a-z]", "", cell.casefold()) for cell in row]
-            columns = {
-                COLUMNS[k][0]: (at, COLUMNS[k][1]) for at, k in enumerate(keys) if k in COLUMNS
-            }
-            if "frame" in columns and len(columns) > 1:
-                return rows, delimiter, heading, columns
-    raise InputError(
-        f"{path}: expected a `frame` column, and `chainage_m`, `chainage_km`, or `latitude` and "
-        "`longitude`."
-    )
+def _columns(keys: list[str]) -> dict[str, tuple[int, int]]:
+    """Each known column's place and unit, if they are a frame's and some other."""
+    columns = {COLUMNS[k][0]: (at, COLUMNS[k][1]) for at, k in enumerate(keys) if k in COLUMNS}
+    return columns if "frame" in columns and len(columns) > 1 else {}
 
 
 def _number(text: str, delimiter: str, name: str, where: str) -> float:

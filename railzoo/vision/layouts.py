@@ -75,6 +75,7 @@ class Pattern:
     name: str
     slots: Detections
     optional: Array
+    mirrored: bool
 
     @classmethod
     def both_ways(cls, layouts: Sequence[Layout]) -> Iterator[Self]:
@@ -82,13 +83,19 @@ class Pattern:
             slots = Detections.of(layout.boxes, layout.labels)
             for facing in (slots, _mirrored(slots)):
                 order = np.lexsort((facing.centres[:, 0], facing.labels))
-                yield cls(layout.name, facing[order], np.array(layout.optional)[order])
+                yield cls(
+                    layout.name,
+                    facing[order],
+                    np.array(layout.optional)[order],
+                    facing is not slots,
+                )
 
 
 @dataclass(frozen=True)
 class Fit:
     """A pattern laid over a view."""
 
+    pattern: Pattern
     slots: Detections  # in the view's pixels
     members: Array  # for each slot the index of its part, or -1
     shown: Array  # the share of each slot's width that lies in the view
@@ -145,7 +152,7 @@ def fit_pattern(pattern: Pattern, parts: Detections, size: tuple[int, int]) -> F
     quality = float(overlap.sum() / max(due.sum(), 1))
     if quality < MIN_FIT or np.count_nonzero(members >= 0) < MIN_PARTS:
         return None
-    return Fit(slots.with_boxes(placed), members, shown, quality, float(overlap.sum()))
+    return Fit(pattern, slots.with_boxes(placed), members, shown, quality, float(overlap.sum()))
 
 
 def _assign(slots: Detections, parts: Detections) -> Array:

@@ -49,7 +49,7 @@ def test_int8_leaves_a_depthwise_backbone_in_float():
     )
     network = Recipe(recipe_files(name), as_flags(NARROW[name])).model.make_network(spec).eval()
     model = onnx.load_from_string(
-        graph.quantise(graph.trace(network, spec.plan), [rail_picture((64, 64))])
+        graph.quantise(graph.trace(network, spec.plan), [rail_picture((64, 64))[None, None]])
     )
     weights = [w.name for w in model.graph.initializer if w.data_type == onnx.TensorProto.INT8]
     assert {name.partition(".")[0] for name in weights} == {"neck", "head"}

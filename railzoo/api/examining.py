@@ -1,0 +1,79 @@
+"""Examine a train's bogies and write the results."""
+
+import logging
+from pathlib import Path
+
+from railzoo.api.inspecting import check_min_score, require_free
+from railzoo.api.loading import load
+from railzoo.core.errors import InputError
+from railzoo.core.examination import Examination
+from railzoo.io.video import Footage
+from railzoo.report.annotated import write_annotated
+from railzoo.report.outputs import FINDINGS, OUTPUTS, REPORT
+from railzoo.report.train import ANNOTATED, TRAIN_OUTPUTS, train_summary, write_train_outputs
+from railzoo.rolling.album import Album
+from railzoo.rolling.examining import Examiner
+from railzoo.rolling.rules import read_rules
+from railzoo.runtime.detector import RailDetector
+from railzoo.runtime.parts import PartModel
+
+log = logging.getLogger(__name__)
+
+
+def inspect_bogie(
+    video: str | Path,
+    out: str | Path | None = None,
+    model: PartModel | str | Path | None = None,
+    *,
+    px_per_m: float | None = None,
+    fps: float | None = None,
+    min_score: float = 0.5,
+    rules: str | Path | None = None,
+    report: bool = True,
+    annotate: bool = False,
+    overwrite: bool = False,
+) -> Examination:
+    """Examine one pass of a train.
+
+    Args:
+        video: A video, or a folder of its frames.
+        out: The folder to write to. With none, nothing is written.
+        model: See `railzoo.load`. By default the shipped bogie model.
+        px_per_m: The scale on the side of the train, for its speed and length.
+        fps: The rate of capture, for slow motion that is stored slower, and for a folder.
+        min_score: The least chance of a fault that is reported.
+        rules: A CSV file that says how urgent each fault is.
+        report: Write `report.html` too.
+        annotate: Write `annotated.mp4`, with the faults in red.
+        overwrite: Replace an earlier inspection in `out`.
+    """
+    check_min_score(min_score)
+    if px_per_m is not None and not 0 < px_per_m < 1e6:
+        raise InputError(f"--px-per-m must be above 0, not {px_per_m}.")
+    footage, folder = Footage(video, fps), Path(out).expanduser() if out else None
+    if not isinstance(model, PartModel | RailDetector):
+        model = load("shipped-bogie" if model in (None, "shipped") else model)
+    if not isinstance(model, PartModel):
+        raise InputError(
+            "This model is a detector. `inspect bogie` needs one that outlines parts, such as a "
+            "run of bogie/fast."
+        )
+    table, ours = read_rules(rules, model.card.classes), (*OUTPUTS, *TRAIN_OUTPUTS)
+    if folder:
+        if footage.path.resolve() in [(folder / name).resolve() for name in ours]:
+            raise InputError(f"{video} would be overwritten. Choose another --out.")
+        require_free([name for name in ours if (folder / name).exists() and not overwrite], folder)
+        folder.mkdir(parents=True, exist_ok=True)  # a folder that cannot be made fails now
+    album = Album() if folder and report else None
+    examiner = Examiner(model, footage, album)
+    run = examiner.run(table, min_score, px_per_m)
+    if folder:
+        for name in ours:
+            (folder / name).unlink(missing_ok=True)
+        if annotate and run.views:
+            write_annotated(run, footage, examiner.travels, folder / ANNOTATED)
+        write_train_outputs(run, folder, album)
+        log.info(
+            "%s\n%s", train_summary(run), (folder / (REPORT if report else FINDINGS)).absolute()
+        )
+    return run

@@ -1,0 +1,69 @@
+"""A video's key frames, as pictures to label."""
+
+import logging
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from railzoo.core.errors import InputError
+from railzoo.io.files import require_empty, whole_file
+from railzoo.io.images import encode
+from railzoo.io.video import Footage, Shot
+from railzoo.vision.entropy import entropy, extremes
+from railzoo.vision.motion import THUMB_WIDTH
+
+log = logging.getLogger(__name__)
+
+SAMPLED_PER_S, REACH = 30, 2  # entropies a second, and how many on each side an extreme must beat
+
+
+def key_frames(
+    video: str | Path,
+    out: str | Path,
+    count: int | None = None,
+    start: float = 0,
+    stop: float | None = None,
+) -> list[Path]:
+    """Write the frames at which grey-level entropy peaks or dips, and return their paths.
+
+    Args:
+        video: A video, or a folder of its frames.
+        out: A new folder.
+        count: Keep only so many, evenly spread.
+        start: Seconds into the video.
+        stop: Likewise. By default its end.
+    """
+    if count is not None and count < 1:
+        raise InputError("--count must be at least 1.")
+    footage, folder = Footage(video), Path(out).expanduser()
+    require_empty(folder)
+
+    def scored() -> Iterator[tuple[Shot, float]]:
+        due = start
+        for shot in footage:
+            if stop is not None and shot.seconds > stop:
+                return
+            if shot.seconds >= due - 1e-3:
+                due = shot.seconds + 1 / SAMPLED_PER_S
+                yield shot, entropy(shot.pixels(THUMB_WIDTH, False))
+
+    paths = []
+    for shot in extremes(scored(), REACH):
+        paths.append(folder / f"frame_{shot.index:06d}.jpg")
+        with whole_file(paths[-1]) as partial:
+            partial.write_bytes(encode(shot.pixels(shot.size[0], True), quality=95))
+    for frame, reason in footage.problems:
+        log.warning("%s, frame %s: %s", video, frame, reason)
+    if not paths:
+        raise InputError(
+            f"{video}: no key frame here. It is unreadable, too short or never changes."
+        )
+    kept = [
+        paths[n]
+        for n in np.unique(np.linspace(0, len(paths) - 1, count or len(paths)).round().astype(int))
+    ]
+    for path in set(paths) - set(kept):
+        path.unlink()
+    log.info("%d key frames in %s", len(kept), folder.absolute())
+    return kept

@@ -1,0 +1,84 @@
+"""What a bogie inspection gives: the content of its `findings.json`. Unknown values are None."""
+
+from typing import Any
+
+from msgspec import Struct
+
+from railzoo.core.findings import FINDINGS_FORMAT
+
+SOUND, SUSPECT, NOT_VISIBLE = "sound", "suspect", "not visible"
+MISSING, ODD = "missing", "unlike the others"
+IMMEDIATE, PIT_STOP = ACTIONS = "immediate", "next pit stop"
+
+FrameName = str | int  # a file's name, or an index in a video
+
+
+class FrameBox(Struct):
+    frame: FrameName
+    xyxy: tuple[float, float, float, float]
+
+
+class PartState(Struct, kw_only=True):
+    name: str
+    number: int  # among the bogie's parts of that name, from the end that was seen first
+    state: str
+    bpas: float | None  # the chance that it is present and sound
+    views: int  # that it was judged in
+    box: FrameBox | None  # in the best of them
+
+
+class BogieRecord(Struct, kw_only=True):
+    number: int = 0
+    vehicle: int = 0
+    axles: list[int] = []
+    type: str  # named by its widest part
+    frame: FrameName  # in which it is nearest the middle
+    seconds: float
+    along: float  # picture widths that the train had moved when it was in the middle
+    compared_with: int = 0  # like bogies on this train
+    parts: list[PartState]
+
+
+class Fault(Struct, kw_only=True):
+    id: int = 0
+    label: str
+    score: float
+    bogie: int = 0
+    vehicle: int = 0
+    part: str
+    part_number: int | None = None
+    action: str = IMMEDIATE
+    boxes: list[FrameBox]  # the best view first
+
+
+class Unseen(Struct, kw_only=True):
+    frame: FrameName
+    reason: str
+    cause: str
+    bogie: int | None = None
+
+
+class TrainRecord(Struct, kw_only=True):
+    direction: str | None  # in the picture
+    side_seen: str | None  # of the train, facing the way it goes
+    speed_mps: float | None
+    length_m: float | None  # of what passed the camera
+    speed_px_per_s: float | None
+    starts_mid_train: bool
+    ends_mid_train: bool
+    camera_drift_px: tuple[float, float]
+
+
+class Examination(Struct, kw_only=True):
+    format: int = FINDINGS_FORMAT
+    status: str  # `complete`, or `incomplete` if `not_inspected` has entries
+    source: str
+    frames: int
+    views: int  # frames that the networks ran on
+    seconds: float
+    model: dict[str, Any]
+    train: TrainRecord
+    bogies: list[BogieRecord]
+    findings: list[Fault]
+    not_inspected: list[Unseen]
+    not_checked: list[str]  # what this method cannot see on any train

@@ -1,0 +1,49 @@
+"""A model's speed and size."""
+
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from pathlib import Path
+from statistics import median
+
+from torch.utils.flop_counter import FlopCounterMode
+
+from railzoo.core.comparison import Cost
+from railzoo.core.errors import NotInspectable
+from railzoo.io.images import Picture, scaled
+from railzoo.runtime.detector import RailDetector
+from railzoo.runtime.parts import PartModel
+from railzoo.tasks.checkpoints import read_checkpoint
+from railzoo.tasks.predicting import checkpoint_model
+
+
+def measure(checkpoint: str, pictures: Sequence[Path], trust: bool) -> Cost:
+    stored = read_checkpoint(checkpoint)
+    run = _runner(checkpoint_model(stored, trust))
+    with FlopCounterMode(display=False) as counter:  # it warms the model up too
+        for picture in pictures[:2]:
+            run(picture)
+    seconds = []
+    for picture in pictures:
+        started = time.perf_counter()
+        run(picture)
+        seconds.append(time.perf_counter() - started)
+    stages = [stage for stage in (stored.segmenter, stored) if stage]
+    return Cost(
+        fps=1 / median(seconds),
+        parameters=sum(w.numel() for stage in stages for w in stage.network(trust).parameters()),
+        gflops=counter.get_total_flops() / len(pictures[:2]) / 1e9,
+        megabytes=sum(w.nbytes for stage in stages for w in stage.weights.values()) / 1e6,
+    )
+
+
+def _runner(model: RailDetector | PartModel) -> Callable[[Path], None]:
+    def run(path: Path) -> None:
+        with suppress(NotInspectable):
+            if isinstance(model, RailDetector):
+                model.predict(path)
+            else:
+                picture = scaled(Picture(path).rgb(), model.card.spec.width)
+                model.judge(picture, model.segment(picture)[1], [None, None])
+
+    return run

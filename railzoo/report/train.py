@@ -1,0 +1,157 @@
+"""The files of a bogie inspection."""
+
+from base64 import b64encode
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+
+from railzoo.core.detections import Array
+from railzoo.core.examination import IMMEDIATE, SOUND, Examination, Fault, FrameBox
+from railzoo.core.parts import window_of
+from railzoo.io.documents import write_json
+from railzoo.io.images import encode
+from railzoo.io.tables import write_csv
+from railzoo.report.outputs import FINDINGS, GAPS, REPORT, TABLE
+from railzoo.rolling.album import PANORAMA_ROWS, Album
+
+PARTS, ANNOTATED = "parts.csv", "annotated.mp4"
+TRAIN_OUTPUTS = (FINDINGS, TABLE, GAPS, PARTS, REPORT, ANNOTATED)
+FIELDS = [name for name in Fault.__struct_fields__ if name != "boxes"]
+PANORAMA_WIDTH, CROP_SIZE = 1130, (420, 250)
+RED, GREEN = (255, 40, 30), (40, 220, 90)
+
+
+def write_train_outputs(run: Examination, folder: Path, album: Album | None) -> None:
+    """With an `album`, the report too. `findings.json` is last: it marks the end."""
+    write_csv(
+        folder / TABLE,
+        [*FIELDS, "frame", "x0", "y0", "x1", "y1"],
+        (
+            [*(getattr(f, n) for n in FIELDS), f.boxes[0].frame, *f.boxes[0].xyxy]
+            for f in run.findings
+        ),
+    )
+    write_csv(
+        folder / PARTS,
+        ["bogie", "vehicle", "part", "part_number", "state", "bpas", "views"],
+        (
+            [b.number, b.vehicle, p.name, p.number, p.state, p.bpas, p.views]
+            for b in run.bogies
+            for p in b.parts
+        ),
+    )
+    gaps = ([gap.frame, gap.cause, gap.reason, gap.bogie] for gap in run.not_inspected)
+    write_csv(folder / GAPS, ["frame", "cause", "reason", "bogie"], gaps)
+    if album:
+        from railzoo.report.page import write_page  # Jinja is slow to load
+
+        urgent_first = sorted(run.findings, key=lambda finding: finding.action != IMMEDIATE)
+        write_page(
+            "train.html",
+            folder / REPORT,
+            run=run,
+            panorama=map(_inline, _panorama(run, album)),
+            cards=(_card(run, finding, album) for finding in urgent_first),
+            grids=_grids(run),
+            found={(f.bogie, f.part, f.part_number): f.id for f in run.findings},
+        )
+    write_json(folder / FINDINGS, run)
+
+
+def train_summary(run: Examination) -> str:
+    faults = Counter(finding.label for finding in run.findings)
+    way = f", moving {run.train.direction}" if run.train.direction else ""
+    speed = f" at {run.train.speed_mps:.1f} m/s" if run.train.speed_mps else ""
+    text = f"{run.frames} frames in {run.seconds:.1f} s: {len(run.bogies)} bogies{way}{speed}."
+    if run.bogies:
+        text += (
+            f" Faults: {', '.join(f'{n} {name}' for name, n in faults.items()) or 'none found'}."
+        )
+    reasons = [gap.reason for gap in run.not_inspected]
+    more = f"; and {len(reasons) - 3} more" * (len(reasons) > 3)
+    return text + f"\nNOT INSPECTED: {'; '.join(reasons[:3])}{more}." * bool(reasons)
+
+
+def _inline(pixels: Array) -> str:
+    return f"data:image/jpeg;base64,{b64encode(encode(pixels)).decode()}"
+
+
+def _grids(run: Examination) -> list[dict[str, Any]]:
+    """One table for each type of bogie."""
+    grids = []
+    for name in dict.fromkeys(bogie.type for bogie in run.bogies):
+        bogies = [bogie for bogie in run.bogies if bogie.type == name]
+        columns = sorted({(part.name, part.number) for bogie in bogies for part in bogie.parts})
+        rows = [(b, {(p.name, p.number): p for p in b.parts}) for b in bogies]
+        grids.append({"type": name, "columns": columns, "rows": rows})
+    return grids
+
+
+def _card(run: Examination, finding: Fault, album: Album) -> dict[str, Any]:
+    """The finding, its picture, and the same part on the nearest bogie where it is sound."""
+    own = run.bogies[finding.bogie - 1]
+    card = {"finding": finding, "bogie": own, "picture": _crop(album, finding.boxes[0], RED)}
+    faulty = {other.bogie for other in run.findings}
+    alike = (b for b in run.bogies if b.type == own.type and b is not own)
+    for bogie in sorted(
+        alike,
+        key=lambda b: (b.number in faulty, (b.number - own.number) % 2, abs(b.number - own.number)),
+    ):
+        parts = [p for p in bogie.parts if p.state == SOUND and p.box]
+        if finding.part_number:
+            parts = [p for p in parts if (p.name, p.number) == (finding.part, finding.part_number)]
+        if parts:
+            box = max((p.box for p in parts if p.box), key=lambda box: box.xyxy[2] - box.xyxy[0])
+            return card | {"example": _crop(album, box, GREEN), "example_bogie": bogie.number}
+    return card
+
+
+def _crop(album: Album, box: FrameBox, colour: tuple[int, int, int]) -> str:
+    kept = album.bands[box.frame]
+    pixels, xyxy = kept.pixels, np.array(box.xyxy) / kept.zoom - (0, kept.top, 0, kept.top)
+    whole, shape = np.array(pixels.shape[1::-1]), np.array(CROP_SIZE)
+    size = np.minimum(shape * max(0.45, *(1.3 * (xyxy[2:] - xyxy[:2]) / shape)), whole)
+    corner = np.floor(((xyxy[:2] + xyxy[2:] - size) / 2).clip(0, whole - size))
+    zoom = float((shape / size).min())
+    shown = cv2.resize(
+        pixels[window_of(np.r_[corner, corner + size])],
+        None,
+        fx=zoom,
+        fy=zoom,
+        interpolation=cv2.INTER_CUBIC,
+    )
+    shown = cv2.convertScaleAbs(shown, alpha=min(3, 235 / max(np.percentile(shown, 99), 1)))
+    x0, y0, x1, y1 = ((xyxy - np.tile(corner, 2)) * zoom + (-4, -4, 4, 4)).astype(int).tolist()
+    return _inline(cv2.rectangle(shown, (x0, y0), (x1, y1), colour, 2))
+
+
+def _panorama(run: Examination, album: Album) -> Iterator[Array]:
+    """Rows of the train as the camera saw it, the front first."""
+    if not (album.slits and run.train.direction):
+        return
+    way = 1 if run.train.direction == "right" else -1
+    slits = sorted(((way * travel, kept) for travel, kept in album.slits), key=lambda slit: slit[0])
+    scale, start = slits[0][1].zoom, slits[0][0] - 0.25  # pixels a picture width; and in widths
+    middles = np.array([(travel - start) * scale for travel, _ in slits])
+    length, faulty = int(middles[-1] + scale / 4), {finding.bogie for finding in run.findings}
+    for left in range(0, length, PANORAMA_WIDTH):
+        columns = np.arange(left, min(left + PANORAMA_WIDTH, length))
+        owners = np.searchsorted((middles[1:] + middles[:-1]) / 2, columns)
+        row = np.full((PANORAMA_ROWS + 18, PANORAMA_WIDTH, 3), 255, np.uint8)
+        for owner in np.unique(owners):
+            pixels, own = slits[owner][1].pixels[:, ::-way], columns[owners == owner]
+            source = (own - middles[owner] + pixels.shape[1] / 2).astype(int)
+            row[:PANORAMA_ROWS, own - left] = pixels[:, source.clip(0, pixels.shape[1] - 1)]
+        row = np.ascontiguousarray(row[:, ::-way])
+        for bogie in run.bogies:
+            if 0 <= (x := int((bogie.along - start) * scale) - left) < PANORAMA_WIDTH:
+                x = min(max((PANORAMA_WIDTH - x if way > 0 else x) - 6, 0), PANORAMA_WIDTH - 24)
+                colour = (209, 50, 31) if bogie.number in faulty else (28, 36, 48)
+                cv2.putText(
+                    row, str(bogie.number), (x, len(row) - 3), 0, 0.5, colour, 1, cv2.LINE_AA
+                )
+        yield row

@@ -1,0 +1,54 @@
+"""The pictures that a report needs, kept small while the video streams past."""
+
+from dataclasses import dataclass, field
+
+import cv2
+import numpy as np
+import simplejpeg
+
+from railzoo.core.detections import Array
+from railzoo.core.examination import FrameName
+from railzoo.core.parts import window_of
+from railzoo.io.images import encode
+from railzoo.rolling.judging import Judged
+from railzoo.rolling.views import SPACING, View
+
+PANORAMA_ROWS = 110
+
+
+@dataclass(frozen=True)
+class Kept:
+    jpeg: bytes
+    zoom: float  # frame pixels per pixel
+    top: int
+
+    @property
+    def pixels(self) -> Array:
+        return np.asarray(simplejpeg.decode_jpeg(self.jpeg, "RGB"))
+
+
+@dataclass
+class Album:
+    bands: dict[FrameName, Kept] = field(default_factory=dict)  # the rows that show a bogie
+    slits: list[tuple[float, Kept]] = field(default_factory=list)  # by travel, in picture widths
+
+    def add_view(self, view: View) -> None:
+        """The middle of it, wide enough to meet the next view's."""
+        (width, height), travel = view.size, view.travel_px / view.size[0]
+        if not self.slits or abs(travel - self.slits[-1][0]) > SPACING[0] / 2:
+            small = cv2.resize(
+                view.picture,
+                (width * PANORAMA_ROWS // height, PANORAMA_ROWS),
+                interpolation=cv2.INTER_AREA,
+            )
+            quarter = small.shape[1] // 4
+            self.slits.append((travel, Kept(encode(small[:, quarter:-quarter]), small.shape[1], 0)))
+
+    def add_bogie(self, judged: Judged) -> None:
+        for sighting in judged.sightings:
+            view, xyxy = sighting.view, sighting.fit.slots.xyxy
+            top, bottom = xyxy[:, 1].min(), xyxy[:, 3].max()
+            rows = window_of((0, top - 0.3 * (bottom - top), 0, bottom + 0.3 * (bottom - top)))[0]
+            if view.name in self.bands:  # it shows a second bogie
+                rows = slice(0, None)
+            self.bands[view.name] = Kept(encode(view.picture[rows]), view.zoom, rows.start)

@@ -1,0 +1,157 @@
+"""Judge each part of one bogie, over the views that show it best."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from railzoo.core.detections import Array
+from railzoo.core.examination import FrameBox
+from railzoo.core.parts import CONDITIONS, FOREIGN, NOT_PARTS, window_of
+from railzoo.rolling.following import Sighting, Track
+from railzoo.rolling.views import View
+from railzoo.runtime.parts import PartModel, sigmoid
+from railzoo.vision.boxes import clip
+from railzoo.vision.exposure import BLACK, WHITE
+from railzoo.vision.layouts import Pattern, fit_pattern
+
+JUDGED_VIEWS = 3
+WHOLE = 0.9  # of a part's width, for a view to count; of the best view's, for a very long part
+MAX_COVERED, MAX_BLIND = 0.15, 0.6  # of a slot: behind something, and black or blown out
+SAME_OBJECT = 0.08  # of the bogie's length
+
+
+@dataclass
+class Slot:
+    """What the views say of one place in a bogie's pattern."""
+
+    boxes: list[FrameBox] = field(default_factory=list)  # where it was seen, or should have been
+    logits: list[float] = field(default_factory=list)  # of being sound, from each view that saw it
+    faults: Array = field(default_factory=lambda: np.zeros(len(CONDITIONS) - 1))
+    absent: int = 0  # views in which its place was in plain sight, and empty
+
+    @property
+    def views(self) -> int:
+        return len(self.logits) + self.absent
+
+    @property
+    def present(self) -> bool:
+        return len(self.logits) >= max(1, self.absent)
+
+    @property
+    def bpas(self) -> float:
+        if not self.present:
+            return len(self.logits) / (self.views + 1)
+        return float(sigmoid(np.mean(self.logits)))
+
+    @property
+    def fault(self) -> str:
+        return CONDITIONS[1 + int(self.faults.argmax())]
+
+
+@dataclass
+class Judged:
+    pattern: Pattern
+    sightings: list[Sighting]  # all with that pattern, the most central first
+    slots: list[Slot]
+    objects: list[tuple[float, list[FrameBox]]]  # foreign ones, each with its score
+
+
+def frame_box(view: View, xyxy: Array) -> FrameBox:
+    x0, y0, x1, y1 = (clip(xyxy, view.size).astype(float) * view.zoom).round(1).tolist()
+    return FrameBox(view.name, (x0, y0, x1, y1))
+
+
+def judge(model: PartModel, patterns: Sequence[Pattern], track: Track) -> Judged:
+    pattern, sightings = _one_pattern(patterns, track)
+    slots = [Slot() for _ in range(len(pattern.slots))]
+    width = sightings[0].view.size[0]
+    shown = np.array([s.fit.shown for s in sightings])  # (views, slots)
+    away = np.abs([s.fit.slots.centres[:, 0] - width / 2 for s in sightings])
+    lengths = sightings[0].fit.slots.sizes[:, 0]
+    usable = shown >= WHOLE * np.minimum(1, 0.9 * width / lengths)
+    usable &= [[_in_sight(model, s, n) for n in range(len(slots))] for s in sightings]
+    rank = np.where(usable, away, np.inf).argsort(0).argsort(0)
+    chosen = usable & (rank < JUDGED_VIEWS)
+
+    foreign, objects = [n for n, name in enumerate(model.card.classes) if name == FOREIGN], []
+    for n, (sighting, wanted) in enumerate(zip(sightings, chosen, strict=True)):
+        view, fit = sighting.view, sighting.fit
+        boxes, seen = view.parts.boxes, np.flatnonzero(wanted & (fit.members >= 0))
+        lodged = np.flatnonzero(np.isin(boxes.labels, foreign) & _on(sighting, boxes.centres))
+        others = [
+            sightings[m].view.parts if 0 <= m < len(sightings) else None for m in (n - 1, n + 1)
+        ]
+        verdicts = model.judge(view.picture, view.parts[np.r_[fit.members[seen], lodged]], others)
+        for at, slot in enumerate(seen):
+            slots[slot].logits.append(float(verdicts.soundness[at].clip(-12, 12)))
+            slots[slot].faults += verdicts.faults[at] * sigmoid(-verdicts.soundness[at])
+        for slot in np.flatnonzero(wanted & (fit.members < 0)):
+            slots[slot].absent += 1
+        for at, part in enumerate(lodged, len(seen)):
+            score = float(boxes.scores[part] * verdicts.names[at, 1 + foreign[0]])
+            objects.append((sighting, boxes.xyxy[part], score))
+    for number, slot in enumerate(slots):
+        for n in sorted(np.flatnonzero(chosen[:, number]), key=lambda n: away[n, number]):
+            view, fit = sightings[n].view, sightings[n].fit
+            if not slot.present:
+                slot.boxes.append(frame_box(view, fit.slots.xyxy[number]))
+            elif fit.members[number] >= 0:
+                slot.boxes.append(frame_box(view, view.parts.boxes.xyxy[fit.members[number]]))
+    central = sorted(sightings, key=lambda sighting: sighting.off_centre)
+    return Judged(pattern, central, slots, _objects(objects, sightings))
+
+
+def _one_pattern(patterns: Sequence[Pattern], track: Track) -> tuple[Pattern, list[Sighting]]:
+    """The pattern that its views fit best, laid over each of them anew."""
+    votes = [sum(s.fit.support for s in track.sightings if s.fit.pattern is p) for p in patterns]
+    pattern, sightings = patterns[int(np.argmax(votes))], []
+    for old in track.sightings:
+        boxes = old.view.parts.boxes
+        near = np.flatnonzero(np.abs(boxes.centres[:, 0] - old.fit.middle) < 0.55 * old.fit.length)
+        if fit := fit_pattern(pattern, boxes[near], old.view.size):
+            fit.members[fit.members >= 0] = near[fit.members[fit.members >= 0]]
+            sightings.append(Sighting(old.view, fit))
+    return pattern, sightings
+
+
+def _in_sight(model: PartModel, sighting: Sighting, slot: int) -> bool:
+    """A hidden part is not a missing one, and half of one cannot be called sound."""
+    view, box = sighting.view, sighting.fit.slots.xyxy[slot]
+    window = window_of(box)
+    classes = view.class_map[window]
+    if classes.shape[0] < 0.7 * (box[3] - box[1]) or not classes.size:
+        return False
+    fronts = [1 + n for n, name in enumerate(model.card.classes) if name in NOT_PARTS]
+    covered = sum(np.count_nonzero(classes == front) for front in fronts)
+    pixels = view.picture[window][::2, ::2]
+    blind = np.mean((pixels[..., 1] <= BLACK) | (pixels[..., 1] >= WHITE))
+    return bool(covered <= MAX_COVERED * classes.size and blind <= MAX_BLIND)
+
+
+def _on(sighting: Sighting, points: Array) -> Array:
+    xyxy = sighting.fit.slots.xyxy
+    return np.asarray(((points >= xyxy[:, :2].min(0)) & (points <= xyxy[:, 2:].max(0))).all(1))
+
+
+def _objects(
+    seen: list[tuple[Sighting, Array, float]], sightings: list[Sighting]
+) -> list[tuple[float, list[FrameBox]]]:
+    """A lodged object moves with its bogie. Its score is the mean over views that could see it."""
+    groups: list[tuple[float, list[tuple[Sighting, Array, float]]]] = []
+    for each in sorted(seen, key=lambda each: each[0].off_centre):
+        fit = each[0].fit
+        place = (each[1][::2].mean() - fit.middle) / fit.length
+        group = next((g for at, g in groups if abs(at - place) < SAME_OBJECT), None)
+        if group is None:
+            groups.append((place, [each]))
+        elif all(other[0] is not each[0] for other in group):
+            group.append(each)
+    found = []
+    for place, group in groups:
+        could = sum(
+            0.1 < (s.fit.middle + place * s.fit.length) / s.view.size[0] < 0.9 for s in sightings
+        )
+        score = sum(score for *_, score in group) / max(could, len(group), min(2, len(sightings)))
+        found.append((score, [frame_box(s.view, box) for s, box, _ in group[:JUDGED_VIEWS]]))
+    return found
