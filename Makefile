@@ -8,7 +8,7 @@ demo: $(VENV)/.installed
 	$(BIN)/railzoo demo
 
 test: lint
-	$(BIN)/pytest
+	$(BIN)/pytest -n 2 --dist loadscope
 
 lint: $(VENV)/.dev-installed
 	$(BIN)/ruff check .

@@ -2,14 +2,19 @@ import os
 from pathlib import Path
 
 import pytest
+import torch
 from hypothesis import settings
 
 import railzoo
-from tests.tiny import NARROW, write_tiny_set
+from railzoo.testing.tiny import write_tiny_set, write_tiny_trains
+from tests.tiny import NARROW
 
 settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("seeded")
 os.environ["HF_HUB_OFFLINE"] = "1"
+if "PYTEST_XDIST_WORKER" in os.environ:
+    os.environ["OMP_NUM_THREADS"] = "1"
+    torch.set_num_threads(1)
 
 
 @pytest.fixture(scope="session")
@@ -22,6 +27,11 @@ def real_data():
 @pytest.fixture(scope="session")
 def tiny_set(tmp_path_factory):
     return write_tiny_set(tmp_path_factory.mktemp("data") / "tiny")
+
+
+@pytest.fixture(scope="session")
+def tiny_trains(tmp_path_factory):
+    return write_tiny_trains(tmp_path_factory.mktemp("trains"))
 
 
 @pytest.fixture(scope="session")

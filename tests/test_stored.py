@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import railzoo
-from tests.tiny import rail_picture
+from railzoo.testing.tiny import rail_picture
 
 STORED = Path(__file__).parent / "stored"
 

@@ -1,57 +1,58 @@
 """Small generated inputs that several test modules use."""
 
-import numpy as np
-
-from railzoo.annotations.yolo import write_yolo_labels, write_yolo_names
-from railzoo.core.detections import Detections
 from railzoo.core.findings import FrameRecord
 from railzoo.inspection.rail import assemble
-from railzoo.io.images import encode
 from railzoo.survey.description import Survey
 
-NARROW = {
-    "rail/fast": {
-        "model.network.backbone.widths": [8, 16, 16, 16],
-        "model.network.backbone.depths": [0, 0, 1, 0],
-        "model.network.neck.width": 16,
-        "model.bf16": False,
-        "data.crop_length": 64,
-        "data.scale": 1,
+RAIL = {"model.bf16": False, "data.crop_length": 64, "data.scale": 1}
+BOGIE = {"model.bf16": False, "data.width": 160, "data.batch_size": 2}
+TIMM = {"backbone.name": "test_resnet", "backbone.pretrained": False}
+REGIONS = TIMM | {"neck.width": 8, "hidden": 16, "regions": 12}
+DARKNET = {"backbone.width": 4, "backbone.depths": [1, 0, 1, 0, 0], "neck.width": 4}
+V5 = {"backbone.width": 4, "backbone.depth": 0, "neck.width": 4, "neck.depth": 1}
+DETECTORS = {
+    "fast": {"backbone.widths": [8, 16, 16, 16], "backbone.depths": [0, 0, 1, 0], "neck.width": 16},
+    "mobilenet-yolov4": TIMM | {"backbone.name": "mobilenetv3_small_050", "neck.width": 8},
+    **dict.fromkeys(("yolov2", "yolov2-bifold"), {"backbone.width": 4, "neck.width": 16}),
+    **dict.fromkeys(("yolov3", "yolov4"), DARKNET),
+    **{f"yolov5{size}": V5 for size in ("", "n", "s", "m", "l")},
+    **dict.fromkeys(("fast-rcnn", "faster-rcnn", "mask-rcnn"), REGIONS),
+    "rcnn": TIMM | {"regions": 12, "side": 32},
+    "ssd": TIMM,
+}
+SEGMENTERS = {
+    **dict.fromkeys(("b-unet", "b-unet-paper"), {"widths": [4, 8]}),
+    "fast-segmenter": {"backbone.widths": [4, 8, 8], "backbone.depths": [0, 0, 0], "neck.width": 8},
+    "smp-unet": {
+        "encoder": "tu-test_resnet",
+        "pretrained": False,
+        "options": {"decoder_channels": [8] * 5},
     },
-    "rail/mobilenet-yolov4": {
-        "model.network.backbone.name": "mobilenetv3_small_050",
-        "model.network.backbone.pretrained": False,
-        "model.network.neck.width": 8,
-        "model.bf16": False,
-        "data.crop_length": 64,
-        "data.scale": 1,
-    },
+    "active-contours": {"priors": 2},
+}
+MHAC = {"filters": 4, "hidden": 8}
+CLASSIFIERS = {
+    "b-mhac": ("b-unet", MHAC),
+    "b-mhac-paper": ("b-unet-paper", MHAC),
+    "fast": ("fast-segmenter", MHAC),
+    "contours-mhac": ("active-contours", MHAC),
+    "unet-vgg16": ("b-unet", {"name": "test_resnet", "pretrained": False}),
 }
 
 
-def rail_picture(size=(160, 128), head=(60, 100), seed=0):
-    rng = np.random.default_rng(seed)
-    pixels = rng.normal(20, 3, size[::-1])
-    pixels[:, head[0] : head[1]] += 100
-    return pixels.clip(0, 255).astype(np.uint8)
+def _network(options):
+    return {f"model.network.{name}": value for name, value in options.items()}
 
 
-def write_tiny_set(root, counts=(("train", 12), ("val", 6), ("test", 6))):
-    """Rails with one dark `defect` and one bright `dirt` mark each, in YOLO layout."""
-    rng = np.random.default_rng(0)
-    for split, count in counts:
-        (root / "images" / split).mkdir(parents=True)
-        for index in range(count):
-            pixels, boxes = rail_picture(seed=rng.integers(1000)), []
-            for top, level in zip(rng.permutation([10, 70]), (45, 215), strict=True):
-                x, y, w, h = rng.integers([63, top, 14, 14], [78, top + 20, 20, 24])
-                pixels[y : y + h, x : x + w] = level
-                boxes.append([x, y, x + w, y + h])
-            (root / f"images/{split}/{split}{index}.png").write_bytes(encode(pixels, ".png"))
-            labels = root / f"labels/{split}/{split}{index}.txt"
-            write_yolo_labels(labels, Detections.of(boxes, [0, 1]), (160, 128))
-    write_yolo_names(root, ["defect", "dirt"])
-    return root
+NARROW = {f"rail/{name}": _network(options) | RAIL for name, options in DETECTORS.items()}
+for _name in ("yolov2", "yolov2-bifold", "rcnn", "fast-rcnn", "faster-rcnn", "ssd"):
+    NARROW[f"bogie/{_name}"] = _network(DETECTORS[_name]) | BOGIE
+for _name, _options in SEGMENTERS.items():
+    NARROW[f"bogie/{_name}"] = _network(_options) | BOGIE | {"data.crop": [96, 64]}
+for _name, (_first, _options) in CLASSIFIERS.items():
+    NARROW[f"bogie/{_name}"] = (
+        _network(_options) | BOGIE | {"segmenter.options": NARROW[f"bogie/{_first}"]}
+    )
 
 
 def frame(name, *boxes, **more):

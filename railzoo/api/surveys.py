@@ -2,6 +2,7 @@
 
 import logging
 from pathlib import Path
+from typing import Any
 
 from railzoo.core.errors import InputError
 from railzoo.core.examination import Examination

@@ -9,7 +9,6 @@ import numpy as np
 from railzoo.annotations.coco import CocoWriter
 from railzoo.core.errors import InputError
 from railzoo.core.parts import CONDITIONS, FOREIGN, IGNORED, OBSTRUCTION, window_of
-from railzoo.core.samples import SPLITS
 from railzoo.data.parts import SegmentationData
 from railzoo.data.scenes import Scenes
 from railzoo.io.files import require_empty, whole_file
@@ -33,7 +32,8 @@ def induce_faults(data: str | Path, out: str | Path, share: float = 0.3, seed: i
     module = SegmentationData(str(data))
     classes, writers = module.spec.classes, defaultdict[str, CocoWriter](CocoWriter)
     edits: list[Edit | None] = ["cut", "removal", "harmless", None]
-    for split, sample in ((split, s) for split in SPLITS for s in module.labelled.split(split)):
+    for sample in module.labelled.samples:
+        split = str(sample.split)
         scene = Scenes([sample], module.labelled.classes, classes, sample.size[0])[0]
         names = np.array(classes)[scene.parts.boxes.labels]
         sound = np.flatnonzero((scene.conditions == 0) & (names != FOREIGN))

@@ -149,8 +149,11 @@ def _objects(
             group.append(each)
     found = []
     for place, group in groups:
-        could = sum(
-            0.1 < (s.fit.middle + place * s.fit.length) / s.view.size[0] < 0.9 for s in sightings
+        could = int(
+            sum(
+                0.1 < (s.fit.middle + place * s.fit.length) / s.view.size[0] < 0.9
+                for s in sightings
+            )
         )
         score = sum(score for *_, score in group) / max(could, len(group), min(2, len(sightings)))
         found.append((score, [frame_box(s.view, box) for s, box, _ in group[:JUDGED_VIEWS]]))

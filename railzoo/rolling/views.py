@@ -84,7 +84,7 @@ class Chooser:
     def _measure(self, shot: Shot) -> Moment:
         grey = shot.pixels(THUMB_WIDTH, False)
         self.motion.update(grey, shot.seconds)
-        return Moment(shot, self.motion.travel + self.motion.camera[0], entropy(grey))
+        return Moment(shot, self.motion.travel + float(self.motion.camera[0]), entropy(grey))
 
 
 def look(model: PartModel, moment: Moment) -> View:

@@ -56,6 +56,7 @@ class Film:
         self.paints["shadow"] = self.paints["bogie"] * rng.uniform(0.15, 0.6)
         self.sun, self.dirt = rng.uniform([-1, 0.3], [1, 1]), rng.uniform(0.06, 0.25)
         self.gloom = float(rng.uniform(0.45, 0.95))
+        self.recess = np.exp(rng.uniform(-1.3, 0.3) * (rng.random() < 0.5))  # light on the wheels
         self.grain = np.stack([_clouds(rng, (GRAIN_PX, GRAIN_PX)) for _ in range(3)], 2)
         self.grain = self.grain[..., :1] + 0.2 * self.grain
         self.scenery, self.post = self._scenery(rng), self._post(rng)
@@ -143,6 +144,7 @@ class Film:
         )
         paint = self.paints.get(piece.paint, _colour(rng, 30, 220, 0.5))
         paint = paint * np.exp(rng.normal(0, 0.15) + rng.normal(0, 0.03, 3))
+        paint *= self.recess if abs(piece.depth) < 0.1 else 1
         shade /= max(float(shade[mask > 0].mean()), 0.1) if mask.any() else 1
         pixels = shade[..., None] * (1 + np.float32(self.dirt) * grain) * paint.astype(np.float32)
         cast = np.roll(mask * np.float32(255), np.rint(self.sun * room / 4).astype(int), (1, 0))

@@ -64,7 +64,7 @@ def build_train(
 
 def _damage(parts: list[Piece], rng: np.random.Generator) -> dict[str, str]:
     """Give one of `parts` a fault, in place."""
-    fault = str(rng.choice([*PRONE, FOREIGN], p=[0.36, 0.18, 0.17, 0.14, 0.15]))
+    fault = str(rng.choice([*PRONE, FOREIGN], p=[0.33, 0.25, 0.16, 0.13, 0.13]))
     prone = PRONE.get(fault, ())
     open_to = [n for n, p in enumerate(parts) if p.name in prone and p.condition == "sound"]
     if not open_to:

@@ -80,11 +80,11 @@ class Motion:
         best = 1 + int(likely[1:-1].argmax())
         if likely[best] < MIN_PEAK or line[best] < line[best - 1 : best + 2].max():
             return False
-        distance = (shifts[best] + _vertex(line[best - 1 : best + 2]) - sway[0]) / THUMB_WIDTH
+        distance = float(shifts[best] + _vertex(line[best - 1 : best + 2]) - sway[0]) / THUMB_WIDTH
         self.travel, self.camera = mark.travel + distance, mark.camera + sway / THUMB_WIDTH
         if near[best] > 0.5:  # two measurements agree, so it is a train and no flicker
             self.moving_s = (self.moving_s or (self._measured_s[0],))[0], seconds
-        self.speed, self._measured_s = float(distance / elapsed), (mark.seconds, seconds)
+        self.speed, self._measured_s = distance / elapsed, (mark.seconds, seconds)
         pace = float(f"{abs(self.speed):.3g}")
         self._speeds[pace] = self._speeds.get(pace, 0) + abs(distance)
         return True

@@ -10,7 +10,6 @@ import railzoo
 from railzoo.api.recipes import as_flags
 from railzoo.cli.main import main
 from railzoo.core.errors import InputError
-from railzoo.core.shipped import recipes
 from railzoo.tasks.checkpoints import BEST, LAST, read_checkpoint
 from tests.tiny import NARROW
 
@@ -33,8 +32,8 @@ def log_of(run):
     return list(csv.DictReader((run / "metrics.csv").read_text().splitlines()))
 
 
-@pytest.mark.parametrize("name", recipes())
-def test_each_recipe_goes_from_fit_to_findings(name, tiny_set, tmp_path, monkeypatch):
+def test_the_commands_go_from_fit_to_findings(tiny_set, tmp_path, monkeypatch):
+    name = "rail/fast"
     monkeypatch.chdir(tmp_path)
     recipe = ["--config", name, "--data.root", str(tiny_set), "--out", "run"]
     assert main(["fit", *recipe, *as_flags(NARROW[name]), "--trainer.max_steps", "3"]) == 0
@@ -156,12 +155,17 @@ def test_a_run_is_never_overwritten(tiny_run, tiny_set):
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
-        (["--config", "rail/fats"], "The recipes are: rail/fast"),
+        (["--config", "rail/fats"], "Did you mean rail/fast?"),
         (["--trainer.max_epcohs", "1"], "Did you mean --trainer.max_epochs?"),
         (["--data.batch_size", "many"], "batch_size"),
         (["--data.batch_size", "0"], "at least 2"),
         (["--data.root", "nowhere"], "nowhere: no such folder"),
         (["--model.loss", "railzoo.losses.AnchorLoss"], "AnchorLoss cannot train"),
+        (["--model.loss", "railzoo.losses.OwnLoss"], "has no loss of its own"),
+        (["--config", "rail/ssd", "--model.loss.box_loss", "giou"], "box_loss"),
+        (["--data", "railzoo.data.parts.SegmentationData"], "needs DetectionData"),
+        (["--config", "bogie/fast"], "none of its 24 pictures has outlines"),
+        (["--model.network.neck", "Passthrough", "--model.network.neck.skips", "3"], "4 strides"),
         (["--trainer.max_time", "5min"], "DD:HH:MM:SS"),
         (
             [

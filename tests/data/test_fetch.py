@@ -1,5 +1,7 @@
 import csv
 import hashlib
+import json
+import shutil
 import threading
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
@@ -9,9 +11,10 @@ import pytest
 from railzoo.annotations.layouts import read_labelled
 from railzoo.cli.main import main
 from railzoo.core.errors import InputError
+from railzoo.core.samples import SPLITS
 from railzoo.data import fetch
 from railzoo.io.images import encode
-from tests.tiny import rail_picture
+from railzoo.testing.tiny import rail_picture
 
 
 def sha256(content):
@@ -71,6 +74,20 @@ def test_an_edited_label_is_never_overwritten(mirror, tmp_path):
     with pytest.raises(InputError, match="differs from the published file"):
         fetch.fetch("rail400", tmp_path / "out", mirror)
     assert label.read_text() == "mine"
+
+
+def test_the_wagon_labels_fit_their_frames_and_keep_bogies_apart(real_data, tmp_path):
+    shutil.copytree(real_data / "india-wagons", tmp_path / "frames")  # so nothing is downloaded
+    labelled = read_labelled(fetch.fetch("india-wagons", tmp_path, "http://127.0.0.1:9"), True)
+    assert [len(labelled.split(split)) for split in SPLITS] == [76, 7, 26]
+    bogies = [
+        {
+            item["bogie"]
+            for item in json.loads((tmp_path / f"{split}.json").read_text())["annotations"]
+        }
+        for split in SPLITS
+    ]
+    assert sum(map(len, bogies)) == len(set.union(*bogies)) == 15
 
 
 def test_the_manifest_is_the_data_that_was_measured(real_data):

@@ -8,7 +8,8 @@ from railzoo.api.recipes import Recipe, as_flags, recipe_files
 from railzoo.core.card import DataSpec, StripPlan
 from railzoo.core.errors import InputError
 from railzoo.export import exporting, graph
-from tests.tiny import NARROW, rail_picture
+from railzoo.testing.tiny import rail_picture
+from tests.tiny import NARROW
 
 
 @pytest.fixture(scope="module")

@@ -4,7 +4,7 @@ from PIL import Image
 
 from railzoo.core.errors import NotInspectable
 from railzoo.io.images import Picture, encode
-from tests.tiny import rail_picture
+from railzoo.testing.tiny import rail_picture
 
 GREY = rail_picture((161, 127))
 

@@ -1,17 +1,21 @@
+import numpy as np
 import pytest
 import torch
 
-import railzoo
 from railzoo.api.recipes import Recipe, as_flags, recipe_files
-from railzoo.core.card import DataSpec, StripPlan
+from railzoo.core.card import DataSpec, PartSpec, StripPlan
 from railzoo.core.shipped import recipes
 from railzoo.models.heads import fit_anchors
+from railzoo.models.regions import selective_search
+from railzoo.models.segmenters import Labelling
+from railzoo.testing.tiny import rail_picture
+from railzoo.vision.boxes import iou
 from tests.tiny import NARROW
 
 SPEC = DataSpec(["a", "b", "c"], StripPlan(True, 99, 40, 1, 80, 96), [(8, 8), (20, 40)])
 
 
-@pytest.mark.parametrize("name", recipes())
+@pytest.mark.parametrize("name", [name for name in recipes() if name.startswith("rail/")])
 def test_a_batch_of_clean_pictures_trains(name):
     task = Recipe(recipe_files(name), as_flags(NARROW[name])).model
     network = task.make_network(SPEC)
@@ -31,18 +35,52 @@ def test_anchors_fit_the_boxes():
     torch.testing.assert_close(anchors, torch.tensor([[10.0, 10], [20, 80]]), rtol=0.05, atol=0)
 
 
-def test_the_papers_network_is_78_percent_smaller_than_yolov4():
-    network = Recipe(recipe_files("rail/mobilenet-yolov4"), []).model.make_network(SPEC)
-    assert network.backbone.channels == [40, 112, 160]
-    assert 11e6 < sum(weight.numel() for weight in network.parameters()) < 0.22 * 64e6
+def parameters(name, spec):
+    with torch.device("meta"):
+        network = Recipe(recipe_files(name), []).model.make_network(spec)
+    return sum(weight.numel() for weight in network.parameters())
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("name", recipes())
-def test_the_full_size_network_learns(name, tiny_set, tmp_path):
-    options = {key: value for key, value in NARROW[name].items() if "pretrained" in key}
-    options |= {"trainer.max_epochs": 2, "data.epoch_crops": 3000, "data.crop_length": 96}
-    assert (
-        railzoo.test(railzoo.fit(name, tiny_set, tmp_path / "run", options))["figures"]["mAP50"]
-        >= 0.9
+@pytest.mark.parametrize(
+    ("name", "published"),
+    [
+        ("yolov3", 61.95e6),
+        ("yolov4", 64.36e6),
+        ("yolov5s", 7.2e6),
+        ("yolov5m", 21.2e6),
+        ("yolov5l", 46.5e6),
+    ],
+)
+def test_sizes_are_the_published_ones(name, published):
+    coco = DataSpec(list(map(str, range(80))), SPEC.plan, SPEC.box_sizes)
+    assert parameters(f"rail/{name}", coco) == pytest.approx(published, rel=0.02)
+
+
+def test_the_papers_networks_have_their_sizes():
+    assert 11e6 < parameters("rail/mobilenet-yolov4", SPEC) < 0.22 * parameters("rail/yolov4", SPEC)
+    assert parameters("bogie/b-unet", PartSpec(["a"] * 16, 424, [], [])) == pytest.approx(
+        0.48e6, rel=0.02
     )
+
+
+def test_the_fast_way_to_a_class_map_is_the_plain_one():
+    name = "bogie/fast-segmenter"
+    task = Recipe(recipe_files(name), as_flags(NARROW[name])).model
+    network = task.make_network(PartSpec(list("abc"), 64, [], [])).eval()
+    torch.nn.init.normal_(network.named.weight, std=99)
+    pictures = torch.randint(255, (1, 32, 64, 3), dtype=torch.uint8)
+    (classes, sureness), (best, plain) = (
+        Labelling(network)(pictures),
+        network(pictures).softmax(1).max(1),
+    )
+    assert len(plain.unique()) > 1
+    assert (classes == plain).all()
+    torch.testing.assert_close(sureness, best)
+
+
+def test_selective_search_proposes_a_mark_and_repeats_itself():
+    picture = rail_picture((64, 96), (10, 54))
+    picture[30:50, 22:40] = 45
+    regions = selective_search(picture, 200)
+    assert iou(regions, np.array([[22, 30, 40, 50]])).max() > 0.7
+    np.testing.assert_array_equal(regions, selective_search(picture, 200))

@@ -10,10 +10,10 @@ from railzoo.core.card import StripPlan
 from railzoo.core.errors import NotInspectable
 from railzoo.data.frames import load_frames
 from railzoo.io.images import Picture
+from railzoo.testing.tiny import rail_picture
 from railzoo.vision.planning import fit_plan
 from railzoo.vision.rail import find_rail
 from railzoo.vision.strips import cut_strip
-from tests.tiny import rail_picture
 
 PLAN = StripPlan(True, 800, 120, 0.5, 96, 320)
 

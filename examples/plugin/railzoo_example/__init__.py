@@ -1,0 +1,1 @@
+"""An example of a railzoo plug-in: one backbone and one recipe."""
