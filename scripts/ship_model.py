@@ -1,4 +1,4 @@
-"""Put a run's model in the package: in INT8 for inspection, and as bare weights to train on from.
+"""Put a run's model in the package: exported for inspection, and as bare weights to train on from.
 
 python scripts/ship_model.py RUN
 """
@@ -9,22 +9,35 @@ import torch
 
 import railzoo
 from railzoo.core.card import CARD_KEY
-from railzoo.core.shipped import RAIL_MODEL, RAIL_WEIGHTS
-from railzoo.data.fetch import CREDIT
+from railzoo.core.shipped import BOGIE_MODEL, BOGIE_WEIGHTS, RAIL_MODEL, RAIL_WEIGHTS
+from railzoo.data.fetch import PUBLIC
 from railzoo.tasks.checkpoints import read_checkpoint
 
-NOTES = {
-    "terms": CREDIT,
+CARD = "docs/model-card.md has its scores and the command that made it."
+RAIL_NOTES = {
+    "terms": PUBLIC["rail400"]().credit,
     "limits": "Trained on rail400's dark line-scan frames. Fine-tune it for other cameras.",
-    "card": "docs/model-card.md has its scores and the command that made it.",
+    "card": CARD,
+}
+BOGIE_NOTES = {
+    "terms": f"Trained on simulated trains and india-wagons. {PUBLIC['india-wagons']().credit}",
+    "limits": "No real fault has been tested. Fine-tune it for each site.",
+    "card": CARD,
 }
 
 
 def main(run: str) -> None:
-    railzoo.export_model(run, RAIL_MODEL, int8=True, notes=NOTES, overwrite=True)
-    stored = torch.load(read_checkpoint(run).path, weights_only=True)
-    stored[CARD_KEY]["card"]["notes"] = NOTES
-    torch.save({key: stored[key] for key in ("state_dict", CARD_KEY)}, RAIL_WEIGHTS)
+    checkpoint = read_checkpoint(run)
+    rail = checkpoint.card.task == "detection"
+    model, weights, notes = (
+        (RAIL_MODEL, RAIL_WEIGHTS, RAIL_NOTES)
+        if rail
+        else (BOGIE_MODEL, BOGIE_WEIGHTS, BOGIE_NOTES)
+    )
+    railzoo.export_model(run, model, int8=rail, notes=notes, overwrite=True)
+    stored = torch.load(checkpoint.path, weights_only=True)
+    stored[CARD_KEY]["card"]["notes"] = notes
+    torch.save({key: stored[key] for key in ("state_dict", CARD_KEY)}, weights)
 
 
 if __name__ == "__main__":

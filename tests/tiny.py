@@ -13,7 +13,7 @@ V5 = {"backbone.width": 4, "backbone.depth": 0, "neck.width": 4, "neck.depth": 1
 DETECTORS = {
     "fast": {"backbone.widths": [8, 16, 16, 16], "backbone.depths": [0, 0, 1, 0], "neck.width": 16},
     "mobilenet-yolov4": TIMM | {"backbone.name": "mobilenetv3_small_050", "neck.width": 8},
-    **dict.fromkeys(("yolov2", "yolov2-bifold"), {"backbone.width": 4, "neck.width": 16}),
+    **{f"yolov2{kind}": {"backbone.width": 4, "neck.width": 16} for kind in ("", "-bifold")},
     **dict.fromkeys(("yolov3", "yolov4"), DARKNET),
     **{f"yolov5{size}": V5 for size in ("", "n", "s", "m", "l")},
     **dict.fromkeys(("fast-rcnn", "faster-rcnn", "mask-rcnn"), REGIONS),
@@ -21,7 +21,7 @@ DETECTORS = {
     "ssd": TIMM,
 }
 SEGMENTERS = {
-    **dict.fromkeys(("b-unet", "b-unet-paper"), {"widths": [4, 8]}),
+    **{f"b-unet{kind}": {"widths": [4, 8]} for kind in ("", "-paper")},
     "fast-segmenter": {"backbone.widths": [4, 8, 8], "backbone.depths": [0, 0, 0], "neck.width": 8},
     "smp-unet": {
         "encoder": "tu-test_resnet",

@@ -81,7 +81,7 @@ class Footage:
                 if not container.streams.video:
                     raise InputError(f"{self.path}: it holds no video.")
                 stream = container.streams.video[0]
-                stream.thread_type, self.count = "AUTO", stream.frames
+                stream.codec_context.thread_type, self.count = "AUTO", stream.frames
                 stream.codec_context.options = {
                     "max_pixels": str(MAX_PIXELS),
                     "err_detect": "explode",
@@ -134,8 +134,8 @@ def write_video(path: Path, frames: Iterable[Array], fps: float, bits_per_pixel:
     with whole_file(path) as partial_file, av.open(str(partial_file.absolute()), "w") as container:
         rate = Fraction(fps).limit_denominator(1001)
         stream = container.add_stream("libx264", rate, options={"preset": "veryfast"})
-        stream.height, stream.width = first.shape[:2]
-        stream.bit_rate = round(bits_per_pixel * fps * first.size / 3)
+        stream.codec_context.height, stream.codec_context.width = first.shape[:2]
+        stream.codec_context.bit_rate = round(bits_per_pixel * fps * first.size / 3)
         for pixels in chain([first], frames):
             container.mux(stream.encode(av.VideoFrame.from_ndarray(pixels, "rgb24")))
         container.mux(stream.encode())

@@ -80,7 +80,9 @@ class ActiveContours(Segmenter):
     def _place(self, edges: Array) -> Array:
         """The priors that match best, in either direction and partly out of view if need be."""
         shrink, room = min(1, SEARCH_WIDTH / edges.shape[1]), edges.shape[1] // 2
-        wide = cv2.copyMakeBorder(edges, 8, 8, room, room, cv2.BORDER_CONSTANT, value=edges.mean())
+        wide = cv2.copyMakeBorder(
+            edges, 8, 8, room, room, cv2.BORDER_CONSTANT, value=float(edges.mean())
+        )
         small = cv2.resize(wide, None, fx=shrink, fy=shrink, interpolation=cv2.INTER_AREA)
         matches = []
         for n, size in enumerate(self.sizes.cpu().numpy()):

@@ -92,7 +92,7 @@ def simulate_bogie(
         steps = (np.arange(views) - (views - 1) / 2) * min(VIEW_STEP, 1 / max(views, 1)) * width_m
         shown = {frame_at(b.x_m + x) for b in train.bogies for x in steps + rng.uniform(-0.4, 0.4)}
         if shown:
-            run.write_labelled(here, sorted(shown), int(rng.integers(50, 92)))
+            run.write_labelled(here, sorted(shown), int(rng.integers(30, 92)))
         if video:
             frames = (run.frame(index) for index in range(len(places)))
             write_video(here / VIDEO, frames, fps, BITS_PER_PIXEL)

@@ -46,9 +46,7 @@ def learn_layouts(
 
 def _layout(name: str, bogies: list[Detections]) -> Layout:
     fullest = max(bogies, key=len)
-    facing = [
-        max(b, _mirrored(b), key=lambda b: _overlaps(b, fullest).max(1).sum()) for b in bogies
-    ]
+    facing = [min(b, _mirrored(b), key=lambda b: _apart(b, fullest)) for b in bogies]
     labels, boxes, optional = [], [], []
     for label in np.unique(Detections.join(bogies).labels).tolist():
         own = [b.xyxy[b.labels == label] for b in facing if label in b.labels]
@@ -58,6 +56,17 @@ def _layout(name: str, bogies: list[Detections]) -> Layout:
             labels += [label] * count
             optional += [len(own) < ALWAYS * len(bogies)] * count
     return Layout(name, labels, [tuple(round(float(v), 4) for v in box) for box in boxes], optional)  # type: ignore[misc]
+
+
+def _apart(a: Detections, b: Detections) -> float:
+    """By each class's mean place, so that one part on one side outweighs the viewpoint."""
+    shared = np.intersect1d(a.labels, b.labels)
+    return float(
+        sum(
+            (a.centres[a.labels == n, 0].mean() - b.centres[b.labels == n, 0].mean()) ** 2
+            for n in shared
+        )
+    )
 
 
 def _mirrored(bogie: Detections) -> Detections:
@@ -100,7 +109,7 @@ class Fit:
     members: Array  # for each slot the index of its part, or -1
     shown: Array  # the share of each slot's width that lies in the view
     quality: float  # mean overlap of the slots in view with their parts
-    support: float  # the same, summed
+    support: float  # the same, summed, and one for each part that has a slot
 
     @property
     def span(self) -> tuple[float, float]:
@@ -152,7 +161,14 @@ def fit_pattern(pattern: Pattern, parts: Detections, size: tuple[int, int]) -> F
     quality = float(overlap.sum() / max(due.sum(), 1))
     if quality < MIN_FIT or np.count_nonzero(members >= 0) < MIN_PARTS:
         return None
-    return Fit(pattern, slots.with_boxes(placed), members, shown, quality, float(overlap.sum()))
+    return Fit(
+        pattern,
+        slots.with_boxes(placed),
+        members,
+        shown,
+        quality,
+        float(overlap.sum() + (members >= 0).sum()),
+    )
 
 
 def _assign(slots: Detections, parts: Detections) -> Array:

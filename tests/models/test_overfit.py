@@ -11,14 +11,15 @@ from railzoo.testing.tiny import write_tiny_set
 from tests.tiny import NARROW
 
 pytestmark = pytest.mark.slow
-DETECTORS = "fast mobilenet-yolov4 yolov2 yolov2-bifold yolov3 yolov4 yolov5 ssd rcnn fast-rcnn faster-rcnn mask-rcnn"
+DETECTORS = ["fast", "mobilenet-yolov4", "yolov2", "yolov2-bifold", "yolov3", "yolov4", "yolov5"]
+DETECTORS += ["ssd", "rcnn", "fast-rcnn", "faster-rcnn", "mask-rcnn"]
 
 
 def unaided(name):
     return {key: value for key, value in NARROW[name].items() if "pretrained" in key}
 
 
-@pytest.mark.parametrize("name", DETECTORS.split())
+@pytest.mark.parametrize("name", DETECTORS)
 def test_a_detector_overfits(name, tmp_path):
     data = write_tiny_set(tmp_path / "data", [("train", 3)])
     for kind in ("images", "labels"):
