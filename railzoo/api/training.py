@@ -18,7 +18,8 @@ from railzoo.tasks.checkpoints import BEST, CONFIG, LAST, read_checkpoint
 from railzoo.tasks.recording import History, Progress
 
 SHARED_DATA = ("root", "width", "group", "split_seed", "validate_on", "train_frames", "workers")
-SHARED_TRAINER = ("accelerator", "devices", "num_nodes", "strategy", "max_epochs", "max_steps")
+SHARED_TRAINER = ["accelerator", "devices", "num_nodes", "strategy", "max_epochs", "max_steps"]
+SHARED_TRAINER += ["limit_train_batches", "limit_val_batches"]
 
 
 @quiet_libraries()

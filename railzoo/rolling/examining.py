@@ -14,8 +14,9 @@ from railzoo.rolling.album import Album
 from railzoo.rolling.coverage import NOT_CHECKED, describe_train, not_inspected
 from railzoo.rolling.following import SAME_BOGIE, Track, bogies_in, follow
 from railzoo.rolling.judging import Judged, judge
-from railzoo.rolling.likeness import Portrait, oddities, portraits
+from railzoo.rolling.likeness import oddities
 from railzoo.rolling.numbering import vehicles
+from railzoo.rolling.portraits import Portrait, portraits
 from railzoo.rolling.rules import Rules
 from railzoo.rolling.verdicts import Bogie, conclude
 from railzoo.rolling.views import Chooser, Moment, View, look

@@ -19,7 +19,7 @@ from railzoo.core.examination import (
 )
 from railzoo.core.parts import FOREIGN
 from railzoo.rolling.judging import Slot
-from railzoo.rolling.likeness import ODD_FROM, Oddity
+from railzoo.rolling.likeness import Oddity
 from railzoo.vision.boxes import areas, intersections
 from railzoo.vision.layouts import Pattern
 
@@ -100,8 +100,8 @@ def _conclude_one(
             faults.append(
                 _fault(slot.fault if slot.present else MISSING, 1 - slot.bpas, part, slot.boxes)
             )
-    for odd in sorted(bogie.oddities or [], key=lambda odd: -odd.strength):
-        score = odd.strength / (odd.strength + ODD_FROM)
+    for odd in sorted(bogie.oddities or [], key=lambda odd: -odd.score):
+        score = odd.score
         known = any(_overlap(odd.boxes, fault.boxes) for fault in faults)
         if (
             odd.slot in states

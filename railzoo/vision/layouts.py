@@ -84,7 +84,6 @@ class Pattern:
     name: str
     slots: Detections
     optional: Array
-    mirrored: bool
 
     @classmethod
     def both_ways(cls, layouts: Sequence[Layout]) -> Iterator[Self]:
@@ -92,12 +91,7 @@ class Pattern:
             slots = Detections.of(layout.boxes, layout.labels)
             for facing in (slots, _mirrored(slots)):
                 order = np.lexsort((facing.centres[:, 0], facing.labels))
-                yield cls(
-                    layout.name,
-                    facing[order],
-                    np.array(layout.optional)[order],
-                    facing is not slots,
-                )
+                yield cls(layout.name, facing[order], np.array(layout.optional)[order])
 
 
 @dataclass(frozen=True)

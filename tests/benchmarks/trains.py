@@ -35,7 +35,7 @@ def tally(run, truth):
             counts["part and fault named"] += (found.part, found.label) == tuple(fault.values())
         for finding in spare:
             print(
-                f"    false on bogie {finding.bogie}: {finding.part}, {finding.label}, {finding.score}"
+                f"    false on bogie {finding.bogie}:", finding.part, finding.label, finding.score
             )
     counts["false"] = len(run.findings) - counts["found"]
     return counts

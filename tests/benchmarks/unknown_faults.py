@@ -20,7 +20,7 @@ import numpy as np
 import railzoo
 
 COUNT, FRAME_M = 50, 2.45  # a side frame's length
-BOGIES = {"val": [10, 11], "test": [12, 13, 14]}  # the 15th never reaches the middle
+BOGIES = {"val": [7, 10, 11], "test": [12, 13, 14]}  # 15 never reaches the middle; 7 was trained on
 PLACES = {  # in the side frame's box, from its left and top
     "spring group": [(0.5, 0.72)],
     "axle box": [(0.09, 0.47), (0.91, 0.47)],
@@ -48,8 +48,7 @@ def twist(picture, middle, radius, degrees, gain):
     return (moved * (1 + (gain - 1) * inside[..., None])).clip(0, 255).astype(np.uint8)
 
 
-def edit(folder, views, harmless, rng):
-    part = list(PLACES)[rng.integers(len(PLACES))]
+def edit(folder, views, part, harmless, rng):
     across, down = PLACES[part][rng.integers(len(PLACES[part]))]
     size_m = rng.uniform(0.4, 0.55)
     degrees = rng.choice([-1, 1]) * (rng.uniform(0, 2) if harmless else rng.uniform(35, 60))
@@ -72,7 +71,6 @@ def edit(folder, views, harmless, rng):
             twist(cv2.imread(path), np.array(middle), radius, degrees, gain),
             [cv2.IMWRITE_JPEG_QUALITY, 95],
         )
-    return part
 
 
 def main(india, split, model="shipped-bogie"):
@@ -91,7 +89,10 @@ def main(india, split, model="shipped-bogie"):
             with tempfile.TemporaryDirectory() as scratch:
                 folder = shutil.copytree(india / "frames", Path(scratch, "frames"))
                 chosen = BOGIES[split][: COUNT - counts["edits"]]
-                parts = {bogie: edit(folder, views[bogie], harmless, rng) for bogie in chosen}
+                # Never one part twice on a train: two like faults would vouch for each other.
+                parts = dict(zip(chosen, rng.permutation(list(PLACES)).tolist(), strict=False))
+                for bogie, part in parts.items():
+                    edit(folder, views[bogie], part, harmless, rng)
                 run = railzoo.inspect_bogie(folder, model=model)
             assert len(run.bogies) == len(plain.bogies)
             for bogie, part in parts.items():

@@ -97,9 +97,8 @@ def main(folder):
         railzoo.simulate_bogie(folder, 1, 7000, "mixed", 10, size=(1920, 1080), fps=240, views=0)
     truth = json.loads((folder / "truth.json").read_text())
     seconds = truth["frames"] / truth["fps"]
-    print(
-        f"{seconds:.1f} s at {video.stat().st_size * 8e-6 / seconds:.1f} Mbit/s, {len(truth['bogies'])} bogies"
-    )
+    rate = video.stat().st_size * 8e-6 / seconds
+    print(f"{seconds:.1f} s at {rate:.1f} Mbit/s, {len(truth['bogies'])} bogies")
     # Before the peer is loaded: a child's peak memory starts from its parent's.
     command(video, folder / "out")
     command(video, folder / "out", "--no-report")

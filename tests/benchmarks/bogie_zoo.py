@@ -1,0 +1,67 @@
+"""The bogie paper's comparison, its ablations and its small-data claim, on simulated trains.
+
+python -m tests.benchmarks.bogie_zoo SIMULATED OUT [paper|few]
+
+SIMULATED is from scripts/bogie_data.py. Every model sees pictures at the paper's width, and as many
+of them; a segmenter and its classifier share that number.
+"""
+
+import logging
+import sys
+from pathlib import Path
+
+import yaml
+
+import railzoo
+
+IMAGES, FEW_IMAGES = 2000, 1500
+SHARED = {"data.width": 424, "trainer.limit_val_batches": 4}
+DETECTORS = ("faster-rcnn", "ssd", "yolov2", "yolov2-bifold", "fast-rcnn", "rcnn")
+
+
+def variant(folder, name, base, **settings):
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / f"{name}.yaml").write_text(yaml.safe_dump({"extends": f"bogie/{base}", **settings}))
+    return folder / f"{name}.yaml"
+
+
+def paper(data, out):
+    # These reuse B-MHAC's B-UNet, so their classifiers get only the classifier's share.
+    reuse = {"segmenter": {"source": str(out / "paper/B-MHAC/seed-0/segmenter")}}
+    own = out / "recipes"
+    again = {
+        "B-MHAC, no attention": variant(
+            own, "a", "b-mhac", model={"network": {"delta": 0}}, **reuse
+        ),
+        "B-MHAC, one frame": variant(own, "b", "b-mhac", model={"network": {"frames": 1}}, **reuse),
+        "U-Net + VGG-16": variant(own, "c", "unet-vgg16", **reuse),
+    }
+    models = {
+        "B-MHAC": "bogie/b-mhac",
+        "bogie/fast": "bogie/fast",
+        "Contours + B-MHAC": "bogie/contours-mhac",
+    }
+    models |= {name: f"bogie/{name}" for name in DETECTORS}
+    railzoo.compare(models, data, out / "paper", {"max_images": IMAGES} | SHARED, noise=[])
+    railzoo.compare(
+        again, data, out / "again", {"max_images": round(0.3 * IMAGES)} | SHARED, noise=[]
+    )
+
+
+def few(data, out, detector="faster-rcnn"):
+    models = {
+        f"{name}, {count} frames": variant(
+            out / "recipes", f"{name}-{count}", name, data={"train_frames": count}
+        )
+        for count in (10, 50, 200)
+        for name in ("b-mhac", detector)
+    }
+    railzoo.compare(models, data, out / "few", {"max_images": FEW_IMAGES} | SHARED, noise=[])
+
+
+if __name__ == "__main__":
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("railzoo").setLevel(logging.INFO)
+    {"paper": paper, "few": few}[sys.argv[3]](
+        sys.argv[1], Path(sys.argv[2]).absolute(), *sys.argv[4:]
+    )
