@@ -5,6 +5,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from railzoo.api.checking import check_data as check_data
     from railzoo.api.demonstration import demo as demo
     from railzoo.api.examining import inspect_bogie as inspect_bogie
     from railzoo.api.inspecting import inspect_rail as inspect_rail
@@ -39,6 +40,7 @@ os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
 _HOMES = {
     "InputError": "core.errors",
     "Survey": "survey.description",
+    "check_data": "api.checking",
     "compare": "experiments.comparing",
     "demo": "api.demonstration",
     "diff": "api.surveys",

@@ -1,9 +1,11 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
 import torch
 from hypothesis import settings
+from playwright.sync_api import sync_playwright
 
 import railzoo
 from railzoo.testing.tiny import write_tiny_set, write_tiny_trains
@@ -50,3 +52,26 @@ def track(tmp_path_factory):
 @pytest.fixture(scope="session")
 def shipped():
     return railzoo.load()
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not (program := shutil.which("chromium")):
+        pytest.skip("chromium is not on the PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program)
+
+
+@pytest.fixture
+def page(browser):
+    """Any script error, dialog or request beyond the file fails the test."""
+    page, events = browser.new_page(offline=True), []
+    page.on("pageerror", events.append)
+    page.on(
+        "dialog",
+        lambda dialog: (dialog.type != "beforeunload" and events.append(dialog), dialog.accept()),
+    )
+    page.on("request", lambda request: request.url.startswith("http") and events.append(request))
+    yield page
+    page.close()
+    assert events == []

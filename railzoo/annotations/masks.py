@@ -59,7 +59,7 @@ def _ids(file: Path, classes: int) -> Array:
     with decoding(file), Image.open(file) as opened:
         lossy, upright = opened.format == "JPEG", ImageOps.exif_transpose(opened)
         numbered = upright.mode[0] in "PIL" and upright.mode != "LA"
-        values = np.atleast_3d(upright if numbered else upright.convert("RGB"))
+        values = np.atleast_3d(np.asarray(upright if numbered else upright.convert("RGB")))
     ids = values.max(2)
     if classes == 1 and lossy:
         return (ids > 127).astype(np.uint8)

@@ -3,7 +3,7 @@
 import hashlib
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
@@ -47,7 +47,7 @@ def _bogie_numbers(samples: list[Sample]) -> list[int]:
     steps, joined = np.diff(places), np.array(follows(samples)[1:], bool)
     forwards = 1 if np.nansum(np.sign(steps[joined])) >= 0 else -1
     back = steps * forwards < -0.05 * samples[0].size[0]
-    return np.cumsum(np.r_[0, back | ~joined]).tolist()  # type: ignore[no-any-return]
+    return np.cumsum(np.r_[0, back | ~joined]).tolist()
 
 
 def complete_splits(
@@ -109,14 +109,21 @@ def _groups(samples: list[Sample], pattern: str | None, by_bogie: bool) -> list[
     else:
         block = max(1, round(BLOCK_SHARE * len(samples)))
         keys = [str(index // block) for index in range(len(samples))]
+    for copy, original in copies(samples):
+        keys[copy] = keys[original]
+    groups = defaultdict(list)
+    for index, key in enumerate(keys):
+        groups[key].append(index)
+    return list(groups.values())
+
+
+def copies(samples: Sequence[Sample]) -> Iterator[tuple[int, int]]:
+    """The index of each picture whose file equals an earlier one's, and of that one."""
     same_size = defaultdict(list)
     for index, sample in enumerate(samples):
         same_size[sample.image.stat().st_size].append(index)
     first: dict[bytes, int] = {}
     for index in (i for indices in same_size.values() if len(indices) > 1 for i in indices):
         digest = hashlib.sha256(samples[index].image.read_bytes()).digest()
-        keys[index] = keys[first.setdefault(digest, index)]
-    groups = defaultdict(list)
-    for index, key in enumerate(keys):
-        groups[key].append(index)
-    return list(groups.values())
+        if first.setdefault(digest, index) != index:
+            yield index, first[digest]

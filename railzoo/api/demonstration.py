@@ -1,21 +1,27 @@
 """The demo: no data and no download."""
 
+import json
 from pathlib import Path
 
 import numpy as np
 
+from railzoo.api.examining import inspect_bogie
 from railzoo.api.inspecting import inspect_rail
-from railzoo.io.files import require_empty, unused
+from railzoo.io.files import read_text, require_empty, unused
 from railzoo.io.images import encode
 from railzoo.report.outputs import REPORT
+from railzoo.simulate.passes import TRUTH, VIDEO, simulate_bogie
 from railzoo.simulate.runs import simulate_rail
 from railzoo.simulate.track import FRAME_SIZE
 
+TRAIN_SEED = 12
+
 
 def demo(out: str | Path | None = None) -> Path:
-    """Simulate a stretch of track, inspect it with the shipped model, and return the report's path.
+    """Simulate some track and a train, and inspect both with the shipped models.
 
-    One frame is blown out on purpose, to show how a report accounts for it.
+    Returns the path of the rail's report. The train's is in `train` beside it. One rail frame is
+    blown out on purpose, to show how a report accounts for it.
     """
     folder = Path(out) if out else unused(Path("railzoo-demo"))
     require_empty(folder)
@@ -23,4 +29,8 @@ def demo(out: str | Path | None = None) -> Path:
     frames = sorted((track / "images").iterdir())
     frames[2 * len(frames) // 3].write_bytes(encode(np.full(FRAME_SIZE[::-1], 255, np.uint8)))
     inspect_rail(track / "images", folder, survey=track / "survey.yaml")
+    train = simulate_bogie(
+        folder / "train", 1, TRAIN_SEED, "mixed", 3, size=(768, 432), fps=30, views=0
+    )
+    inspect_bogie(train / VIDEO, train, px_per_m=json.loads(read_text(train / TRUTH))["px_per_m"])
     return folder / REPORT

@@ -68,6 +68,11 @@ def add_commands(commands: Any, data: Any) -> None:
     sweep.add_argument("--count", type=int, help="at most so many runs")
     sweep.set_defaults(call=_sweep)
 
+    check = data.add_parser("check", help="look labelled pictures over before training")
+    check.add_argument("data", metavar="DIR")
+    check.add_argument("--out", metavar="DIR", help="default: railzoo-check")
+    check.set_defaults(call=_check)
+
     fetch = data.add_parser("fetch", help="download a public data set, with checksums")
     fetch.add_argument("name", help="rail400 or india-wagons")
     fetch.add_argument("--out", metavar="DIR", help="default: a folder of that name")
@@ -152,6 +157,10 @@ def _export(args: Namespace) -> None:
         overwrite=args.overwrite,
         trust=args.trust,
     )
+
+
+def _check(args: Namespace) -> None:
+    railzoo.check_data(args.data, args.out)
 
 
 def _fetch(args: Namespace) -> None:

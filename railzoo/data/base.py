@@ -13,7 +13,7 @@ from lightning import LightningDataModule
 from torch.utils.data import DataLoader
 
 from railzoo.annotations.layouts import read_labelled
-from railzoo.annotations.splits import complete_splits, leave_out
+from railzoo.annotations.splits import complete_splits, copies, leave_out
 from railzoo.core.errors import InputError
 from railzoo.core.samples import SPLITS, LabelledSet, Sample
 
@@ -64,6 +64,11 @@ class LabelledData(LightningDataModule):
             )
         counts = ", ".join(f"{len(labelled.split(split))} {split}" for split in SPLITS)
         log.info("%s layout: %s; classes %s", labelled.layout, counts, ", ".join(labelled.classes))
+        for copy, original in (
+            [labelled.samples[n] for n in pair] for pair in copies(labelled.samples)
+        ):
+            if copy.split != original.split:
+                labelled.note("pictures that are in two splits, which flatters scores", copy.image)
         for oddity, files in labelled.notes.items():
             warn_of(oddity, [file.name for file in files])
         return labelled

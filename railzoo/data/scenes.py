@@ -113,6 +113,9 @@ class Scenes(Sequence[Outlined]):
                 kept.append(label)
                 boxes.append((x0, y0, x1, y1))
                 masks.append(mask)
+        for box, label, mask in zip(boxes, kept, masks, strict=True):
+            shows = mask & (class_map[window_of(box)] == 1 + self.label_of[label])
+            mask[:] = shows if shows.any() else mask
         for region in outlines.ignored:
             class_map[cv2.resize(np.ascontiguousarray(region()), size) > 0] = IGNORED
         return (

@@ -26,7 +26,7 @@ def run_trial(job: Job, run: Path) -> Outcome | None:
     if not is_trained(model):
         seed = f"--seed_everything={job.seed}"
         model = str(finish(job.recipes, run, [*data, seed, *job.flags], job.trust))
-    if rank_zero_only.rank:
+    if getattr(rank_zero_only, "rank", 0):
         return None
     logging.getLogger("railzoo").setLevel(logging.ERROR)  # or each scoring names the data again
     trust = job.trust or not is_trained(job.recipes[0])

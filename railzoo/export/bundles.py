@@ -44,6 +44,7 @@ def export_bundle(
         second = to_onnx(classifier, classifier, crops, *CLASSIFIER, {0: torch.export.Dim("parts")})
         graph = _side_by_side(graph, second)
 
+    checks: list[tuple[Array, int, Any]]
     if data:
         val = data.frames("val")
         chosen = range(0, len(val), 1 + len(val) // CHECK_PICTURES)

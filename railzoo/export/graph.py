@@ -60,7 +60,7 @@ def to_onnx(
             (torch.from_numpy(example),),
             input_names=inputs,
             output_names=outputs,
-            dynamic_shapes=free and (free,),
+            dynamic_shapes=(free,) if free else None,
             verbose=False,
         )
     except torch.onnx.OnnxExporterError as error:

@@ -55,11 +55,7 @@ class DetectionScore(Metric):
         frames = []
         for block in np.split(rows, np.flatnonzero(rows[:, 0] == NEW_FRAME))[1:]:
             boxes = Detections.of(block[:, 3:], block[:, 1], block[:, 2])
-            frames.append(
-                Scored(
-                    *(boxes[block[:, 0] == kind] for kind in (FOUND, TRUTH, CROWD)),
-                    int(block[0, 1]),
-                )
-            )
+            found, truth, crowds = (boxes[block[:, 0] == kind] for kind in (FOUND, TRUTH, CROWD))
+            frames.append(Scored(found, truth, crowds, int(block[0, 1])))
         frames.sort(key=lambda frame: frame.index)
         return Evaluation(frames, self.classes, self.rule, self.level)

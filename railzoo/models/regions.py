@@ -117,7 +117,7 @@ class _Searched(RegionDetector):
 
 def selective_search(grey: np.ndarray, count: int) -> np.ndarray:
     """`count` boxes, spread evenly over the sizes of those found, or padded with empty ones."""
-    search = cv2.ximgproc.segmentation.createSelectiveSearchSegmentation()  # type: ignore[attr-defined]
+    search = cv2.ximgproc.segmentation.createSelectiveSearchSegmentation()
     stretched = cv2.normalize(np.sqrt(grey, dtype=np.float32), grey.copy(), 0, 255, 32, cv2.CV_8U)
     search.setBaseImage(cv2.cvtColor(stretched, cv2.COLOR_GRAY2BGR))
     search.switchToSingleStrategy(40, 0.6)

@@ -23,7 +23,7 @@ def write_annotated(
     index_of = {name: index for index, name in enumerate(footage.names)}
     tracks = []
     for finding in run.findings:
-        at = np.interp([index_of.get(str(b.frame), b.frame) for b in finding.boxes], indices, moved)  # type: ignore[arg-type]
+        at = np.interp([index_of.get(str(b.frame), b.frame) for b in finding.boxes], indices, moved)
         fixed = np.array([box.xyxy for box in finding.boxes]) - np.outer(at, (1, 0, 1, 0))
         tracks.append((f"{finding.id}: {finding.label}", np.sort(at), fixed[np.argsort(at)]))
 

@@ -10,6 +10,7 @@ from railzoo.core.findings import Finding, Inspection
 from railzoo.io.documents import write_json
 from railzoo.io.tables import write_csv
 from railzoo.report.evidence import evidence
+from railzoo.report.page import write_page
 from railzoo.survey.review import REVIEW_FORMAT
 
 FINDINGS, TABLE, GAPS, MAP, REPORT = OUTPUTS = (
@@ -57,11 +58,13 @@ def write_outputs(inspection: Inspection, folder: Path, frames: Path | None) -> 
             {"type": "FeatureCollection", "features": list(map(_feature, inspection.findings))},
         )
     if frames:
-        from railzoo.report.page import write_page  # Jinja takes a tenth of a short run to load
-
-        run, crops = msgspec.to_builtins(inspection), evidence(inspection, frames)
-        write_page("rail.html", folder / REPORT, run=run, crops=crops, review_format=REVIEW_FORMAT)
+        write_report(inspection, frames, folder / REPORT)
     write_json(folder / FINDINGS, inspection)
+
+
+def write_report(inspection: Inspection, frames: Path, path: Path) -> None:
+    run, crops = msgspec.to_builtins(inspection), evidence(inspection, frames)
+    write_page("rail.html", path, run=run, crops=crops, review_format=REVIEW_FORMAT)
 
 
 def summary(inspection: Inspection) -> str:

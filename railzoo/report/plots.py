@@ -15,8 +15,10 @@ from matplotlib.patches import Rectangle
 from railzoo.core.detections import Array, Detections
 from railzoo.core.parts import DEFECT
 from railzoo.io.files import whole_file
+from railzoo.vision.strips import Strip
 
 BACKING = {"color": "black", "alpha": 0.6, "pad": 0, "linewidth": 0}
+EXAMPLE_ASPECT, STRIPS_IN_A_ROW = 4, 8
 MAX_LEGEND = 8  # more curves than this are shown without their names
 
 
@@ -29,6 +31,18 @@ class Example:
     truth: Detections
     found: Detections
     maps: tuple[Array, Array] | None = None  # the true class map and the found one
+
+
+def strip_example(name: str, strip: Strip, truth: Detections, found: Detections) -> Example:
+    """Of a long strip, a stretch from just before its first box."""
+    length = min(len(strip.pixels), EXAMPLE_ASPECT * strip.pixels.shape[1])
+    first = strip.from_frame(truth.xyxy)[:, 1].min(initial=len(strip.pixels))
+    top = int(np.clip(first - length / 4, 0, len(strip.pixels) - length))
+    truth, found = (
+        b.with_boxes(strip.from_frame(b.xyxy) - (0, top, 0, top)) for b in (truth, found)
+    )
+    lit = np.sqrt(strip.pixels[top : top + length], dtype=np.float32)
+    return Example(name, (lit * 255 / max(lit.max(), 1)).astype(np.uint8), truth, found)
 
 
 @contextmanager
@@ -94,12 +108,18 @@ def plot_trade_off(
         by_size.set(xlabel=f"longer side, {sizes[0]['unit']}", ylabel="recall", ylim=(0, 1.1))
 
 
-def plot_samples(examples: Sequence[Example], classes: Sequence[str], path: Path) -> None:
+def plot_samples(
+    examples: Sequence[Example],
+    classes: Sequence[str],
+    path: Path,
+    title: str = "Labelled (dashed green) and found (orange)",
+) -> None:
     """Strips side by side with their boxes; wide pictures in rows, with their masks if any."""
     wide = bool(examples) and examples[0].pixels.shape[1] >= len(examples[0].pixels)
-    columns, rows = (2, -(-len(examples) // 2)) if wide else (max(1, len(examples)), 1)
+    columns = 2 if wide else min(max(1, len(examples)), STRIPS_IN_A_ROW)
+    rows = max(1, -(-len(examples) // columns))
     with figure_axes(path, columns, (7, 4.2) if wide else (2, 6.5), rows) as axes:
-        axes[0].figure.suptitle("Labelled (dashed green) and found (orange)")
+        axes[0].figure.suptitle(title)
         for ax in axes:
             ax.set_axis_off()
         for ax, example in zip(axes, examples, strict=False):

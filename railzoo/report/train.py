@@ -16,6 +16,7 @@ from railzoo.io.documents import write_json
 from railzoo.io.images import encode
 from railzoo.io.tables import write_csv
 from railzoo.report.outputs import FINDINGS, GAPS, REPORT, TABLE
+from railzoo.report.page import write_page
 from railzoo.rolling.album import PANORAMA_ROWS, Album
 
 PARTS, ANNOTATED = "parts.csv", "annotated.mp4"
@@ -47,8 +48,6 @@ def write_train_outputs(run: Examination, folder: Path, album: Album | None) -> 
     gaps = ([gap.frame, gap.cause, gap.reason, gap.bogie] for gap in run.not_inspected)
     write_csv(folder / GAPS, ["frame", "cause", "reason", "bogie"], gaps)
     if album:
-        from railzoo.report.page import write_page  # Jinja is slow to load
-
         urgent_first = sorted(run.findings, key=lambda finding: finding.action != IMMEDIATE)
         write_page(
             "train.html",

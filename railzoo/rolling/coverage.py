@@ -36,6 +36,7 @@ def describe_train(
     direction = ("right" if motion.travel > 0 else "left") if moving else None
     speed = motion.typical_speed * width if moving and chooser.footage.timed else None
     length = max(abs(motion.travel) - ENTRY / 2 * (2 - starts - ends), 0) * width
+    right, down = (motion.camera * width).round(1).tolist()
     return TrainRecord(
         direction=direction,
         side_seen=direction,  # a train that moves to the right shows its right side
@@ -44,7 +45,7 @@ def describe_train(
         speed_px_per_s=speed and round(speed, 1),
         starts_mid_train=bool(starts),
         ends_mid_train=bool(ends),
-        camera_drift_px=tuple((motion.camera * width).round(1).tolist()),
+        camera_drift_px=(right, down),
     )
 
 

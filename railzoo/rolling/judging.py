@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from statistics import fmean
 
 import numpy as np
 
 from railzoo.core.detections import Array
 from railzoo.core.examination import FrameBox
-from railzoo.core.parts import CONDITIONS, FOREIGN, NOT_PARTS, window_of
+from railzoo.core.parts import CONDITIONS, FOREIGN, NOT_PARTS, Parts, window_of
 from railzoo.rolling.following import Sighting, Track
 from railzoo.rolling.views import View
 from railzoo.runtime.parts import PartModel, sigmoid
@@ -19,6 +20,8 @@ JUDGED_VIEWS = 3
 WHOLE = 0.9  # of a part's width, for a view to count; of the best view's, for a very long part
 MAX_COVERED, MAX_BLIND = 0.15, 0.6  # of a slot: behind something, and black or blown out
 SAME_OBJECT = 0.08  # of the bogie's length
+
+Lodged = tuple[Sighting, Array, float]  # a foreign object in one view: its box and score
 
 
 @dataclass
@@ -42,7 +45,7 @@ class Slot:
     def bpas(self) -> float:
         if not self.present:
             return len(self.logits) / (self.views + 1)
-        return float(sigmoid(np.mean(self.logits)))
+        return float(sigmoid(fmean(self.logits)))
 
     @property
     def fault(self) -> str:
@@ -55,6 +58,7 @@ class Judged:
     sightings: list[Sighting]  # all with that pattern, the most central first
     slots: list[Slot]
     objects: list[tuple[float, list[FrameBox]]]  # foreign ones, each with its score
+    sureness: float  # the segmenter's, of its parts
 
 
 def frame_box(view: View, xyxy: Array) -> FrameBox:
@@ -66,40 +70,60 @@ def judge(model: PartModel, patterns: Sequence[Pattern], track: Track) -> Judged
     pattern, sightings = _one_pattern(patterns, track)
     slots = [Slot() for _ in range(len(pattern.slots))]
     width = sightings[0].view.size[0]
-    shown = np.array([s.fit.shown for s in sightings])  # (views, slots)
-    away = np.abs([s.fit.slots.centres[:, 0] - width / 2 for s in sightings])
+    away = np.abs([s.fit.slots.centres[:, 0] - width / 2 for s in sightings])  # (views, slots)
     lengths = sightings[0].fit.slots.sizes[:, 0]
-    usable = shown >= WHOLE * np.minimum(1, 0.9 * width / lengths)
+    usable = np.array([s.fit.shown for s in sightings]) >= WHOLE * np.minimum(
+        1, 0.9 * width / lengths
+    )
     usable &= [[_in_sight(model, s, n) for n in range(len(slots))] for s in sightings]
-    rank = np.where(usable, away, np.inf).argsort(0).argsort(0)
-    chosen = usable & (rank < JUDGED_VIEWS)
+    ranks = np.where(usable, away, np.inf).argsort(0).argsort(0)
+    chosen = usable & (ranks < JUDGED_VIEWS)
 
-    foreign, objects = [n for n, name in enumerate(model.card.classes) if name == FOREIGN], []
-    for n, (sighting, wanted) in enumerate(zip(sightings, chosen, strict=True)):
-        view, fit = sighting.view, sighting.fit
-        boxes, seen = view.parts.boxes, np.flatnonzero(wanted & (fit.members >= 0))
-        lodged = np.flatnonzero(np.isin(boxes.labels, foreign) & _on(sighting, boxes.centres))
+    objects = []
+    for n, sighting in enumerate(sightings):
         others = [
             sightings[m].view.parts if 0 <= m < len(sightings) else None for m in (n - 1, n + 1)
         ]
-        verdicts = model.judge(view.picture, view.parts[np.r_[fit.members[seen], lodged]], others)
-        for at, slot in enumerate(seen):
-            slots[slot].logits.append(float(verdicts.soundness[at].clip(-12, 12)))
-            slots[slot].faults += verdicts.faults[at] * sigmoid(-verdicts.soundness[at])
-        for slot in np.flatnonzero(wanted & (fit.members < 0)):
-            slots[slot].absent += 1
-        for at, part in enumerate(lodged, len(seen)):
-            score = float(boxes.scores[part] * verdicts.names[at, 1 + foreign[0]])
-            objects.append((sighting, boxes.xyxy[part], score))
+        objects += _weigh(model, sighting, others, chosen[n], slots)
     for number, slot in enumerate(slots):
-        for n in sorted(np.flatnonzero(chosen[:, number]), key=lambda n: away[n, number]):
+        for n in np.argsort(ranks[:, number])[: chosen[:, number].sum()].tolist():
             view, fit = sightings[n].view, sightings[n].fit
             if not slot.present:
                 slot.boxes.append(frame_box(view, fit.slots.xyxy[number]))
             elif fit.members[number] >= 0:
                 slot.boxes.append(frame_box(view, view.parts.boxes.xyxy[fit.members[number]]))
     central = sorted(sightings, key=lambda sighting: sighting.off_centre)
-    return Judged(pattern, central, slots, _objects(objects, sightings))
+    sureness = fmean(
+        s.view.parts.boxes.scores[n]
+        for s in central[:JUDGED_VIEWS]
+        for n in s.fit.members
+        if n >= 0
+    )
+    return Judged(pattern, central, slots, _objects(objects, sightings), sureness)
+
+
+def _weigh(
+    model: PartModel,
+    sighting: Sighting,
+    others: list[Parts | None],
+    wanted: Array,
+    slots: list[Slot],
+) -> list[Lodged]:
+    """Add one view's evidence to the `wanted` slots, and return the foreign objects in it."""
+    view, fit, boxes = sighting.view, sighting.fit, sighting.view.parts.boxes
+    foreign = [n for n, name in enumerate(model.card.classes) if name == FOREIGN]
+    seen = np.flatnonzero(wanted & (fit.members >= 0))
+    lodged = np.flatnonzero(np.isin(boxes.labels, foreign) & _on(sighting, boxes.centres))
+    verdicts = model.judge(view.picture, view.parts[np.r_[fit.members[seen], lodged]], others)
+    for at, slot in enumerate(seen):
+        slots[slot].logits.append(float(verdicts.soundness[at].clip(-12, 12)))
+        slots[slot].faults += verdicts.faults[at] * sigmoid(-verdicts.soundness[at])
+    for slot in np.flatnonzero(wanted & (fit.members < 0)):
+        slots[slot].absent += 1
+    return [
+        (sighting, boxes.xyxy[part], float(boxes.scores[part] * verdicts.names[at, 1 + foreign[0]]))
+        for at, part in enumerate(lodged, len(seen))
+    ]
 
 
 def _one_pattern(patterns: Sequence[Pattern], track: Track) -> tuple[Pattern, list[Sighting]]:
@@ -134,11 +158,9 @@ def _on(sighting: Sighting, points: Array) -> Array:
     return np.asarray(((points >= xyxy[:, :2].min(0)) & (points <= xyxy[:, 2:].max(0))).all(1))
 
 
-def _objects(
-    seen: list[tuple[Sighting, Array, float]], sightings: list[Sighting]
-) -> list[tuple[float, list[FrameBox]]]:
+def _objects(seen: list[Lodged], sightings: list[Sighting]) -> list[tuple[float, list[FrameBox]]]:
     """A lodged object moves with its bogie. Its score is the mean over views that could see it."""
-    groups: list[tuple[float, list[tuple[Sighting, Array, float]]]] = []
+    groups: list[tuple[float, list[Lodged]]] = []
     for each in sorted(seen, key=lambda each: each[0].off_centre):
         fit = each[0].fit
         place = (each[1][::2].mean() - fit.middle) / fit.length

@@ -39,7 +39,7 @@ class Portrait:
         ].transpose(1, 2, 0)
 
         def bent(pixels: Array, how: int = cv2.INTER_NEAREST) -> Array:
-            return cv2.remap(pixels, places, None, how, borderMode=cv2.BORDER_REPLICATE)  # type: ignore[call-overload, no-any-return]
+            return cv2.remap(pixels, places, None, how, borderMode=cv2.BORDER_REPLICATE)
 
         contrast = bent(self.contrast, cv2.INTER_LINEAR)
         return replace(
@@ -64,7 +64,7 @@ def _portrait(sighting: Sighting, inner: Array, covers: list[int]) -> Portrait:
 
     def cut(pixels: Array, how: int, outside: float) -> Array:
         return cv2.warpAffine(
-            pixels, matrix, size, flags=how | cv2.WARP_INVERSE_MAP, borderValue=outside
+            pixels, matrix, size.tolist(), flags=how | cv2.WARP_INVERSE_MAP, borderValue=outside
         )
 
     grey = cv2.blur(cv2.cvtColor(view.picture, cv2.COLOR_RGB2GRAY), (1 + 2 * int(zoom[1] / 2),) * 2)

@@ -54,7 +54,7 @@ class Chooser:
         """Of the frames at the right spacing, the one whose entropy lies furthest from theirs."""
         taken, waiting = None, list[Moment]()
         for moment in self._moments():
-            moved = abs(moment.travel - taken.travel) if taken else 0
+            moved = abs(moment.travel - taken.travel) if taken else 0.0
             if moved > SPACING[1] and waiting:
                 usual = np.mean([each.entropy for each in [*waiting, moment]])
                 yield (taken := max(waiting, key=lambda each: abs(each.entropy - usual)))

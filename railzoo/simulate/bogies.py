@@ -128,7 +128,7 @@ def _wheels(x: float, radius: float) -> list[Piece]:
 
 def _cap(x: float, y: float, radius: float, bolts: int) -> list[tuple[np.ndarray, float]]:
     ring = arc(x, y, 0.6 * radius, 0.5, 0.5 + 2 * np.pi)[:: 39 // bolts + 1]
-    return [(disc(x, y, radius), 0.5), *((disc(*at, 0.018), -0.5) for at in ring)]
+    return [(disc(x, y, radius), 0.5), *((disc(a, b, 0.018), -0.5) for a, b in ring)]
 
 
 def _brake_rod(reach: float, stout: float) -> Piece:

@@ -82,7 +82,7 @@ class Film:
         canvas[:, self.post] = self.scenery[:, self.post] // 3
         picture = self._through_lens(canvas, sway, cv2.INTER_LINEAR)
         picture = cv2.GaussianBlur(picture, (0, 0), self.softness)
-        picture = cv2.add(cv2.multiply(picture, self.light, scale=1 / 128), self.haze)  # type: ignore[call-overload]
+        picture = cv2.add(cv2.multiply(picture, self.light, scale=1 / 128), self.haze)
         row, column = np.random.default_rng([self.seed, index]).integers(64, size=2)
         noise = self.noise[row : row + self.size[1], column : column + self.size[0]]
         return cv2.add(picture, noise, dtype=cv2.CV_8U)
@@ -179,9 +179,8 @@ class Film:
     def _lens(self, rng: np.random.Generator) -> Array:
         """For each pixel, where on the canvas it looks: barrel, keystone and roll."""
         width, height = self.size
-        y, x = (
-            np.indices((height, width), np.float32) - np.float32([[[height]], [[width]]]) / 2
-        ) / width
+        rows, columns = np.indices((height, width), np.float32)
+        x, y = (columns - width / 2) / width, (rows - height / 2) / width
         barrel, yaw, pitch, roll = rng.uniform([0, -0.12, -0.1, -0.025], [0.3, 0.12, 0.1, 0.025])
         grow = (1 + barrel * (x * x + y * y)) / (1 + yaw * x + pitch * y)
         seen = np.stack([x - roll * y, y + roll * x], 2) * grow[..., None] * width
@@ -189,7 +188,7 @@ class Film:
 
     def _through_lens(self, canvas: Array, sway: Array, how: int) -> Array:
         lens = self.lens + sway.astype(np.float32) if sway.any() else self.lens
-        return cv2.remap(canvas, lens, None, how, borderMode=cv2.BORDER_REPLICATE)  # type: ignore[call-overload, no-any-return]
+        return cv2.remap(canvas, lens, None, how, borderMode=cv2.BORDER_REPLICATE)
 
     def _light(self, rng: np.random.Generator) -> Array:
         patches = rng.normal(0, rng.uniform(0.05, 0.3), (3, 5)).astype(np.float32)

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-import numpy as np
 import torch
 from lightning.pytorch.cli import LRSchedulerCallable, OptimizerCallable
 
@@ -15,12 +14,10 @@ from railzoo.losses import DetectionLoss
 from railzoo.metrics import DetectionScore
 from railzoo.metrics.evaluation import Scored, Wish
 from railzoo.models import Detector
-from railzoo.report.plots import Example
+from railzoo.report.plots import Example, strip_example
 from railzoo.tasks.base import Task
 from railzoo.tasks.predicting import run_tiles
 from railzoo.tasks.schedules import BudgetCosine
-
-EXAMPLE_ASPECT = 4  # of a longer strip, a stretch this many widths long is shown
 
 
 class DetectionTask(Task):
@@ -86,15 +83,6 @@ class DetectionTask(Task):
         ]
 
     def example(self, frames: list[Frame], scored: Scored) -> Example | None:
-        if not (strip := frames[scored.index].strip):
-            return None
-        length = min(len(strip.pixels), EXAMPLE_ASPECT * strip.pixels.shape[1])
-        first = strip.from_frame(scored.truth.xyxy)[:, 1].min(initial=len(strip.pixels))
-        top = int(np.clip(first - length / 4, 0, len(strip.pixels) - length))
-        truth, found = (
-            boxes.with_boxes(strip.from_frame(boxes.xyxy) - (0, top, 0, top))
-            for boxes in (scored.truth, scored.found)
-        )
-        lit = np.sqrt(strip.pixels[top : top + length], dtype=np.float32)
-        pixels = (lit * 255 / max(lit.max(), 1)).astype(np.uint8)
-        return Example(frames[scored.index].sample.image.name, pixels, truth, found)
+        frame = frames[scored.index]
+        name = frame.sample.image.name
+        return strip_example(name, frame.strip, scored.truth, scored.found) if frame.strip else None

@@ -1,37 +1,9 @@
-import shutil
-
-import pytest
-from playwright.sync_api import sync_playwright
-
 import railzoo
 from railzoo.annotations.layouts import read_labelled
-from railzoo.report.page import write_report
+from railzoo.report.outputs import write_report
 from tests.tiny import frame, inspection_of
 
 HOSTILE = "<img src=x onerror=alert(1)><!--<script>"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (program := shutil.which("chromium")):
-        pytest.skip("chromium is not on the PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
-
-
-@pytest.fixture
-def page(browser):
-    """Any script error, dialog or request beyond the file fails the test."""
-    page, events = browser.new_page(offline=True), []
-    page.on("pageerror", events.append)
-    page.on(
-        "dialog",
-        lambda dialog: (dialog.type != "beforeunload" and events.append(dialog), dialog.accept()),
-    )
-    page.on("request", lambda request: request.url.startswith("http") and events.append(request))
-    yield page
-    page.close()
-    assert events == []
 
 
 def column(page, title):
