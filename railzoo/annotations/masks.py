@@ -19,7 +19,7 @@ from railzoo.core.detections import Array
 from railzoo.core.errors import InputError
 from railzoo.core.parts import IGNORED
 from railzoo.core.samples import LabelledSet
-from railzoo.io.images import decoding
+from railzoo.io.images import decoding, upright_size
 
 FOLDERS = {"mask", "masks", "labels", "annotations", "gt", "ground_truth", "segmentationclass"}
 SUFFIX = re.compile(r"[-_.](mask|label|gt)$", re.IGNORECASE)
@@ -57,6 +57,7 @@ def read_masks(root: Path, files: list[Path], names: list[str] | None) -> Labell
 
 def _ids(file: Path, classes: int) -> Array:
     with decoding(file), Image.open(file) as opened:
+        upright_size(opened)  # for its limit
         lossy, upright = opened.format == "JPEG", ImageOps.exif_transpose(opened)
         numbered = upright.mode[0] in "PIL" and upright.mode != "LA"
         values = np.atleast_3d(np.asarray(upright if numbered else upright.convert("RGB")))

@@ -1,6 +1,7 @@
 """Examine a train's bogies and write the results."""
 
 import logging
+from functools import partial
 from pathlib import Path
 
 from railzoo.api.inspecting import check_min_score, require_free
@@ -10,7 +11,7 @@ from railzoo.core.examination import Examination
 from railzoo.io.video import Footage
 from railzoo.report.annotated import write_annotated
 from railzoo.report.outputs import FINDINGS, OUTPUTS, REPORT
-from railzoo.report.train import ANNOTATED, TRAIN_OUTPUTS, train_summary, write_train_outputs
+from railzoo.report.train import PARTS, TRAIN_OUTPUTS, train_summary, write_train_outputs
 from railzoo.rolling.album import Album
 from railzoo.rolling.examining import Examiner
 from railzoo.rolling.rules import read_rules
@@ -62,7 +63,11 @@ def inspect_bogie(
     if folder:
         if footage.path.resolve() in [(folder / name).resolve() for name in ours]:
             raise InputError(f"{video} would be overwritten. Choose another --out.")
-        require_free([name for name in ours if (folder / name).exists() and not overwrite], folder)
+        # Our other files without `findings.json` are those of a run that was killed.
+        killed = (folder / PARTS).exists() and not (folder / FINDINGS).exists()
+        require_free(
+            [n for n in ours if (folder / n).exists() and not (overwrite or killed)], folder
+        )
         folder.mkdir(parents=True, exist_ok=True)  # a folder that cannot be made fails now
     album = Album() if folder and report else None
     examiner = Examiner(model, footage, album)
@@ -70,9 +75,14 @@ def inspect_bogie(
     if folder:
         for name in ours:
             (folder / name).unlink(missing_ok=True)
-        if annotate and run.views:
-            write_annotated(run, footage, examiner.travels, folder / ANNOTATED)
-        write_train_outputs(run, folder, album)
+        write_train_outputs(
+            run,
+            folder,
+            album,
+            partial(write_annotated, run, footage, examiner.travels)
+            if annotate and run.views
+            else None,
+        )
         log.info(
             "%s\n%s", train_summary(run), (folder / (REPORT if report else FINDINGS)).absolute()
         )

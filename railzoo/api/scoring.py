@@ -4,7 +4,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import railzoo
+from railzoo.api.examining import inspect_bogie
 from railzoo.api.inspecting import inspect_rail
 from railzoo.api.recipes import Options, Recipe, Recipes, as_flags, quiet_libraries, recipe_files
 from railzoo.api.results import scores_of, write_results
@@ -86,7 +86,7 @@ def predict(
     model, folder = checkpoint_model(stored, trust), unused(base / "predict")
     if isinstance(model, RailDetector):
         return inspect_rail(root, folder, model)
-    return railzoo.inspect_bogie(root, folder, model)
+    return inspect_bogie(root, folder, model)
 
 
 def _open(

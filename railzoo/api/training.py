@@ -99,8 +99,6 @@ def finish(recipe: Recipes, out: Path, options: Options, trust: bool = False) ->
         return out
     if (out / CONFIG).is_file():
         return fit(out=out, resume=True, trust=True)
-    for leftover in out.glob(".partial-*"):
-        leftover.unlink()
     return fit(recipe, None, out, options, trust=trust)
 
 

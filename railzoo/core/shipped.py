@@ -53,7 +53,8 @@ def find_recipe(name: str | Path, named: Callable[[], dict[str, Path]] = recipes
     if Path(name).is_file():
         return Path(name)
     known = named()
-    if path := known.get(str(name).removesuffix(".yaml")):
+    plain = str(name).replace("\\", "/").casefold().removesuffix(".yaml")
+    if path := {key.casefold(): path for key, path in known.items()}.get(plain):
         return path
     close = "".join(f" Did you mean {match}?" for match in get_close_matches(str(name), known, 1))
     raise InputError(f"{name}: no such file or recipe.{close} `railzoo list` shows the names.")

@@ -58,7 +58,8 @@ class Bench:
             result.unlink(missing_ok=True)
             write_json(stored, job)
             command = [sys.executable, "-m", "railzoo.experiments.trial", stored, run, result]
-            code = subprocess.run(list(map(str, command)), check=False).returncode
+            with subprocess.Popen(list(map(str, command)), stdin=subprocess.PIPE) as child:
+                code = child.wait()
             if result.is_file():
                 outcome = read_document(result, Outcome, COMPARISON_FORMAT)
             else:

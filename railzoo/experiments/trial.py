@@ -2,7 +2,9 @@
 
 import csv
 import logging
+import os
 import sys
+import threading
 from pathlib import Path
 
 from lightning.pytorch.utilities import rank_zero_only
@@ -64,7 +66,14 @@ def undertrained(log: Path) -> bool:
     return False
 
 
+def _end_with_the_parent() -> None:
+    """It holds the other end of standard input. An orphan would race a resumed comparison."""
+    os.read(0, 1)
+    os._exit(1)
+
+
 def main(job_file: Path, run: Path, result: Path) -> None:
+    threading.Thread(target=_end_with_the_parent, daemon=True).start()
     logging.basicConfig(format="%(message)s")
     logging.getLogger("railzoo").setLevel(logging.INFO)
     try:

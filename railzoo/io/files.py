@@ -12,8 +12,9 @@ import yaml
 
 from railzoo.core.errors import InputError
 
-MAX_YAML_BYTES = 1 << 20
+MAX_YAML_BYTES, MAX_YAML_VALUES = 1 << 20, 100_000
 MAX_TEXT_BYTES = 32 << 20
+PARTIAL = ".partial-"  # starts the name of a file that is still being written
 SYSTEM_FOLDERS = {"__macosx", "@eadir", "$recycle.bin", "system volume information"}
 
 
@@ -75,7 +76,10 @@ def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
 
 def read_yaml(path: Path, loader: Any = yaml.SafeLoader) -> dict[Any, Any]:
     try:
-        content = yaml.load(read_text(path, MAX_YAML_BYTES), loader)
+        text = read_text(path, MAX_YAML_BYTES)
+        if "*" in text and _values(yaml.compose(text, loader), {}) > MAX_YAML_VALUES:
+            raise InputError(f"{path}: its aliases expand past {MAX_YAML_VALUES:,} values.")
+        content = yaml.load(text, loader)
     except (yaml.YAMLError, RecursionError) as error:
         raise InputError(f"{path}: not valid YAML: {error}") from error
     if not isinstance(content, dict):
@@ -83,11 +87,20 @@ def read_yaml(path: Path, loader: Any = yaml.SafeLoader) -> dict[Any, Any]:
     return content
 
 
+def _values(node: Any, counted: dict[int, int]) -> int:
+    """How many there would be with every alias written out."""
+    if isinstance(node, tuple):
+        return sum(_values(half, counted) for half in node)
+    if isinstance(node, yaml.CollectionNode) and id(node) not in counted:
+        counted[id(node)] = 1 + sum(_values(child, counted) for child in node.value)
+    return counted.get(id(node), 1)
+
+
 @contextmanager
 def whole_file(path: Path) -> Iterator[Path]:
     """Yield a hidden path to write to, which becomes `path` only if the block succeeds."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".partial-{path.name}")
+    partial = path.with_name(PARTIAL + path.name)
     try:
         yield partial
         partial.replace(path)
@@ -102,7 +115,9 @@ def write_text(path: Path, text: str) -> None:
 
 def is_taken(folder: Path) -> bool:
     """Whether it is a file, or a folder with something in it."""
-    return folder.exists() and (folder.is_file() or any(folder.iterdir()))
+    return folder.exists() and (
+        folder.is_file() or any(not p.name.startswith(PARTIAL) for p in folder.iterdir())
+    )
 
 
 def require_empty(folder: Path) -> None:

@@ -1,6 +1,7 @@
 """Any picture as upright 8-bit grey or RGB, decoded no larger than it is needed."""
 
 import io
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -20,6 +21,9 @@ RARE_SUFFIXES = {".jfif", ".jp2", ".jxl", ".gif", ".heic", ".heif", ".avif", ".d
 MAX_PIXELS = 80_000_000
 MAX_IMAGE_BYTES = 512 << 20
 
+# Our own limit is lower than the one that Pillow warns at, and has its own message.
+warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
+
 ImageSource = str | Path | Image.Image | Array
 
 
@@ -34,7 +38,7 @@ class Picture:
             if isinstance(source, str | Path):
                 self._encoded = read_bytes(Path(source), MAX_IMAGE_BYTES)
                 header = Image.open(io.BytesIO(self._encoded))
-                self.size = _upright_size(header)
+                self.size = upright_size(header)
                 self._scalable = header.format in ("JPEG", "MPO") and _orientation(header) == 1
             else:
                 self._pixels = _eight_bits(_as_array(source))
@@ -79,7 +83,7 @@ def scaled(rgb: Array, width: int, colour: bool = True) -> Array:
 def image_size(path: Path) -> tuple[int, int]:
     """Upright width and height, from the header alone."""
     with decoding(), Image.open(path) as header:
-        return _upright_size(header)
+        return upright_size(header)
 
 
 def encode(pixels: Array, suffix: str = ".jpg", quality: int = 85) -> bytes:
@@ -111,7 +115,7 @@ def _orientation(header: Image.Image) -> int:
     return int(header.getexif().get(ExifTags.Base.Orientation) or 1)
 
 
-def _upright_size(header: Image.Image) -> tuple[int, int]:
+def upright_size(header: Image.Image) -> tuple[int, int]:
     width, height = header.size
     if width * height > MAX_PIXELS:
         raise InputError(f"{width}×{height} is past the limit of {MAX_PIXELS:,} pixels; split it")

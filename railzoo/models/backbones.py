@@ -1,6 +1,7 @@
 """Backbones: pictures in, feature maps at several strides out."""
 
 from collections.abc import Sequence
+from functools import partial
 from itertools import pairwise
 from typing import Any
 
@@ -9,7 +10,7 @@ from torch import Tensor, nn
 
 from railzoo.core.errors import InputError
 from railzoo.models.blocks import conv_block
-from railzoo.models.hub import downloading, require_timm
+from railzoo.models.hub import fetched, require_timm
 
 
 class Backbone(nn.Module):
@@ -74,8 +75,8 @@ class TimmBackbone(Backbone):
     def load_pretrained(self) -> str | None:
         if not self.pretrained:
             return None
-        with downloading(self.name, "--model.network.backbone.pretrained"):
-            weights = self._create(pretrained=True, out_indices=self.indices).state_dict()
+        create = partial(self._create, pretrained=True, out_indices=self.indices)
+        weights = fetched(create, self.name, "--model.network.backbone.pretrained").state_dict()
         self.body.load_state_dict({key: weights[key] for key in self.body.state_dict()})
         return self.name
 

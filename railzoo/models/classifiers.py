@@ -1,5 +1,6 @@
 """Classifiers: a part's triplet in, its name and condition out."""
 
+from functools import partial
 from typing import Any, Literal
 
 import timm
@@ -10,7 +11,7 @@ from torch.nn import functional
 from railzoo.core.card import PartSpec
 from railzoo.core.parts import CONDITIONS
 from railzoo.models.blocks import channels_last, conv_block
-from railzoo.models.hub import downloading, require_timm
+from railzoo.models.hub import fetched, require_timm
 from railzoo.models.network import Network
 from railzoo.vision.triplets import SIDE
 
@@ -118,10 +119,10 @@ class TimmClassifier(PartClassifier):
     def load_pretrained(self) -> str | None:
         if not self.pretrained:
             return None
-        with downloading(self.name, "--model.network.pretrained"):
-            self.body.load_state_dict(
-                timm.create_model(self.name, True, num_classes=0).state_dict()
-            )
+        create = partial(timm.create_model, self.name, pretrained=True, num_classes=0)
+        self.body.load_state_dict(
+            fetched(create, self.name, "--model.network.pretrained").state_dict()
+        )
         return self.name
 
     def features(self, pictures: Tensor, masks: Tensor) -> Tensor:

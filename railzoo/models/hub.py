@@ -1,12 +1,16 @@
 """Names and weights from timm."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from contextlib import suppress
 from difflib import get_close_matches
+from typing import TypeVar
 
 import timm
+from huggingface_hub import constants
 
 from railzoo.core.errors import InputError
+
+Made = TypeVar("Made")
 
 
 def require_timm(name: str) -> None:
@@ -16,10 +20,16 @@ def require_timm(name: str) -> None:
         raise InputError(f"timm has no network {name!r}. Close names: {close}.")
 
 
-@contextmanager
-def downloading(name: str, flag: str) -> Iterator[None]:
+def fetched(create: Callable[[], Made], name: str, flag: str) -> Made:
+    """`create` loads weights from the hub, which is asked only if its cache lacks them."""
+    offline, constants.HF_HUB_OFFLINE = constants.HF_HUB_OFFLINE, True
     try:
-        yield
+        with suppress(Exception):
+            return create()
+    finally:
+        constants.HF_HUB_OFFLINE = offline
+    try:
+        return create()
     except Exception as error:  # each hub client fails in its own way
         raise InputError(
             f"The ImageNet weights of {name} could not be had ({type(error).__name__}). "

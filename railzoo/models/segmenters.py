@@ -13,7 +13,7 @@ from railzoo.core.errors import InputError
 from railzoo.data.scenes import Scenes
 from railzoo.models.backbones import Backbone
 from railzoo.models.blocks import conv_block
-from railzoo.models.hub import downloading, require_timm
+from railzoo.models.hub import fetched, require_timm
 from railzoo.models.necks import Neck
 from railzoo.models.network import Network
 
@@ -142,8 +142,10 @@ class Smp(Segmenter):
     def load_pretrained(self) -> str | None:
         if not self.pretrained:
             return None
-        with downloading(self.encoder, "--model.network.pretrained"):
-            self.body.encoder.load_state_dict(self._create("imagenet").encoder.state_dict())
+        trained = fetched(
+            lambda: self._create("imagenet"), self.encoder, "--model.network.pretrained"
+        )
+        self.body.encoder.load_state_dict(trained.encoder.state_dict())
         return self.encoder
 
     def forward(self, pictures: Tensor) -> Tensor:

@@ -2,7 +2,7 @@
 
 from base64 import b64encode
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -26,16 +26,10 @@ PANORAMA_WIDTH, CROP_SIZE = 1130, (420, 250)
 RED, GREEN = (255, 40, 30), (40, 220, 90)
 
 
-def write_train_outputs(run: Examination, folder: Path, album: Album | None) -> None:
-    """With an `album`, the report too. `findings.json` is last: it marks the end."""
-    write_csv(
-        folder / TABLE,
-        [*FIELDS, "frame", "x0", "y0", "x1", "y1"],
-        (
-            [*(getattr(f, n) for n in FIELDS), f.boxes[0].frame, *f.boxes[0].xyxy]
-            for f in run.findings
-        ),
-    )
+def write_train_outputs(
+    run: Examination, folder: Path, album: Album | None, write_video: Callable[[Path], None] | None
+) -> None:
+    """With an `album`, the report too. `parts.csv` marks the start, `findings.json` the end."""
     write_csv(
         folder / PARTS,
         ["bogie", "vehicle", "part", "part_number", "state", "bpas", "views"],
@@ -43,6 +37,14 @@ def write_train_outputs(run: Examination, folder: Path, album: Album | None) -> 
             [b.number, b.vehicle, p.name, p.number, p.state, p.bpas, p.views]
             for b in run.bogies
             for p in b.parts
+        ),
+    )
+    write_csv(
+        folder / TABLE,
+        [*FIELDS, "frame", "x0", "y0", "x1", "y1"],
+        (
+            [*(getattr(f, n) for n in FIELDS), f.boxes[0].frame, *f.boxes[0].xyxy]
+            for f in run.findings
         ),
     )
     gaps = ([gap.frame, gap.cause, gap.reason, gap.bogie] for gap in run.not_inspected)
@@ -58,6 +60,8 @@ def write_train_outputs(run: Examination, folder: Path, album: Album | None) -> 
             grids=_grids(run),
             found={(f.bogie, f.part, f.part_number): f.id for f in run.findings},
         )
+    if write_video:
+        write_video(folder / ANNOTATED)
     write_json(folder / FINDINGS, run)
 
 

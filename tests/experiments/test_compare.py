@@ -1,5 +1,6 @@
 import csv
-import subprocess
+import shutil
+import sys
 
 import pytest
 import yaml
@@ -56,10 +57,10 @@ def test_one_failure_loses_nothing_and_a_second_call_resumes(
         p.name for p in out.iterdir()
     }
 
-    monkeypatch.setattr(subprocess, "run", lambda *_, **__: subprocess.CompletedProcess([], -9))
+    monkeypatch.setattr(sys, "executable", shutil.which("false"))  # a process that just dies
     again = railzoo.compare([bad, good, tiny_run], tiny_set, out, ["--max_images", "48"])
     assert [len(entry.finished) for entry in again.entries] == [0, 1, 1]
-    assert "status -9" in again.entries[0].outcomes[0].error
+    assert "status 1" in again.entries[0].outcomes[0].error
     with pytest.raises(InputError, match="other settings"):
         railzoo.compare([good], tiny_set, out, {"max_images": 96})
 

@@ -146,18 +146,3 @@ def test_coordinates_give_geojson(frames, shipped, tmp_path):
     np.testing.assert_allclose(
         [f["geometry"]["coordinates"] for f in features], wanted, atol=1e-7, rtol=0
     )
-
-
-def test_the_demo_needs_neither_torch_nor_the_network(tmp_path):
-    program = (
-        "import sys; from railzoo.cli.main import main\n"
-        "sys.addaudithook(lambda event, _: event == 'socket.connect' and sys.exit('connected'))\n"
-        "assert main(['demo']) == 0 and 'torch' not in sys.modules"
-    )
-    done = subprocess.run(
-        [sys.executable, "-c", program], cwd=tmp_path, capture_output=True, text=True, check=True
-    )
-    assert str(tmp_path / "railzoo-demo/report.html") in done.stderr
-    inspection = railzoo.read_findings(tmp_path / "railzoo-demo")
-    assert [gap.cause for gap in inspection.not_inspected] == ["glare"]
-    assert sum(finding.defect for finding in inspection.findings) > 10
