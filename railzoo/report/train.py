@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from railzoo.core.detections import Array
-from railzoo.core.examination import IMMEDIATE, SOUND, Examination, Fault, FrameBox
+from railzoo.core.examination import IMMEDIATE, SOUND, BogieRecord, Examination, Fault, FrameBox
 from railzoo.core.parts import window_of
 from railzoo.io.documents import write_json
 from railzoo.io.images import encode
@@ -96,20 +96,33 @@ def _grids(run: Examination) -> list[dict[str, Any]]:
 
 def _card(run: Examination, finding: Fault, album: Album) -> dict[str, Any]:
     """The finding, its picture, and the same part on the nearest bogie where it is sound."""
-    own = run.bogies[finding.bogie - 1]
-    card = {"finding": finding, "bogie": own, "picture": _crop(album, finding.boxes[0], RED)}
+    own, box = run.bogies[finding.bogie - 1], finding.boxes[0]
+    card = {"finding": finding, "bogie": own, "picture": _crop(album, box, RED)}
+    wanted = finding.part, finding.part_number
+    # A foreign object is no part, so the part nearest to it stands in.
+    beside = [
+        (np.abs(np.subtract(p.box.xyxy, box.xyxy)).sum(), p)
+        for p in own.parts
+        if p.box and p.box.frame == box.frame
+    ]
+    if beside and not finding.part_number:
+        nearest = min(beside, key=lambda pair: pair[0])[1]
+        wanted = nearest.name, nearest.number
     faulty = {other.bogie for other in run.findings}
-    alike = (b for b in run.bogies if b.type == own.type and b is not own)
+
+    def likeness(bogie: BogieRecord) -> tuple[bool, int, int]:
+        apart = abs(bogie.number - own.number)
+        return bogie.number in faulty, apart % 2, apart  # every second one faces the same way
+
     for bogie in sorted(
-        alike,
-        key=lambda b: (b.number in faulty, (b.number - own.number) % 2, abs(b.number - own.number)),
+        (b for b in run.bogies if b.type == own.type and b is not own), key=likeness
     ):
-        parts = [p for p in bogie.parts if p.state == SOUND and p.box]
-        if finding.part_number:
-            parts = [p for p in parts if (p.name, p.number) == (finding.part, finding.part_number)]
-        if parts:
-            box = max((p.box for p in parts if p.box), key=lambda box: box.xyxy[2] - box.xyxy[0])
-            return card | {"example": _crop(album, box, GREEN), "example_bogie": bogie.number}
+        for part in bogie.parts:
+            if (part.name, part.number) == wanted and part.state == SOUND and part.box:
+                return card | {
+                    "example": _crop(album, part.box, GREEN),
+                    "example_bogie": bogie.number,
+                }
     return card
 
 

@@ -10,6 +10,7 @@ from railzoo.rolling.views import Chooser
 
 EDGE_S = 0.1  # a train that moves this near the video's start or end was already, or still, there
 ENTRY = 0.6  # picture widths over which a train is measured before and after it is in the middle
+MIN_SURENESS = 0.8  # the segmenter gives 0.86 or more where it was trained
 MAX_GAP = 7  # bogie lengths, which is more than the longest vehicle has between its bogies
 MAX_OVERHANG = 2.5  # bogie lengths, before the first bogie and after the last
 
@@ -74,6 +75,12 @@ def not_inspected(
     ):
         if mid_train:
             yield Unseen(frame=frame, cause="mid-train", reason=reason)
+    if doubted := [bogie.record for bogie in bogies if bogie.sureness < MIN_SURENESS]:
+        reason = (
+            f"the model is unsure of the parts of {len(doubted)} bogies, so their states cannot be "
+            "relied on: fine-tune it for this site"
+        )
+        yield Unseen(frame=doubted[0].frame, cause="unfamiliar", reason=reason)
     yield from _missed_bogies(bogies, train, abs(chooser.motion.travel))
     for record in (bogie.record for bogie in bogies):
         if hidden := [f"{p.name} {p.number}" for p in record.parts if p.state == NOT_VISIBLE]:

@@ -106,7 +106,9 @@ class Examiner:
                 along=along,
                 parts=[],
             )
-            bogies.append(Bogie(record, length, judged.pattern, judged.slots, judged.objects))
+            bogies.append(
+                Bogie(record, length, judged.sureness, judged.pattern, judged.slots, judged.objects)
+            )
             if self.album:
                 self.album.add_bogie(judged)
             alike = waiting[record.type]

@@ -35,7 +35,8 @@ class Slot:
 
     @property
     def views(self) -> int:
-        return len(self.logits) + self.absent
+        """That count. One empty view alone proves nothing."""
+        return len(self.logits) + self.absent if self.logits or self.absent > 1 else 0
 
     @property
     def present(self) -> bool:
@@ -75,7 +76,9 @@ def judge(model: PartModel, patterns: Sequence[Pattern], track: Track) -> Judged
     usable = np.array([s.fit.shown for s in sightings]) >= WHOLE * np.minimum(
         1, 0.9 * width / lengths
     )
-    usable &= [[_in_sight(model, s, n) for n in range(len(slots))] for s in sightings]
+    clear = usable & [[_in_sight(model, s, n) for n in range(len(slots))] for s in sightings]
+    # A post hides a part in one view. What hides it in most travels with it, seen or not.
+    usable = clear & (2 * clear.sum(0) >= usable.sum(0))
     ranks = np.where(usable, away, np.inf).argsort(0).argsort(0)
     chosen = usable & (ranks < JUDGED_VIEWS)
 
@@ -121,7 +124,11 @@ def _weigh(
     for slot in np.flatnonzero(wanted & (fit.members < 0)):
         slots[slot].absent += 1
     return [
-        (sighting, boxes.xyxy[part], float(boxes.scores[part] * verdicts.names[at, 1 + foreign[0]]))
+        (
+            sighting,
+            boxes.xyxy[part],
+            float(max(boxes.scores[part], verdicts.names[at, 1 + foreign[0]])),
+        )
         for at, part in enumerate(lodged, len(seen))
     ]
 

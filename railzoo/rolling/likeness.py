@@ -22,6 +22,7 @@ MAX_OFF_CENTRE, OWN_VIEWS = 0.3, 2
 FLOOR = 0.015  # of the squared difference, which noise alone gives
 ODD_SHARE = 0.07  # of a part must be odd: less is a glint or a stencil
 ODD_FROM = 2.5  # times the usual difference of that part; more with few peers
+AS_ODD = 0.7
 OTHER_BUILD = 3.0  # a bogie that differs this many times more than usual all over has no like
 
 
@@ -58,6 +59,9 @@ def oddities(bogies: Sequence[Sequence[Portrait]]) -> list[list[Oddity] | None]:
     )
     limit = ODD_FROM * (1 + 1.5 / (len(bogies) - 1))
     strengths = (strengths / ma.maximum(ma.median(strengths, 0), 1)).filled(0)
+    # A vehicle's two bogies are of one build, so what is as odd on the next bogie is no fault.
+    beside = np.pad(strengths, ((1, 1), (0, 0)))
+    strengths = strengths * (np.maximum(beside[:-2], beside[2:]) < AS_ODD * strengths)
     return [
         [
             Oddity(

@@ -25,6 +25,7 @@ from railzoo.vision.layouts import Pattern
 
 USUALLY = 0.6  # of like bogies must show a part, for its absence on one to mean it is missing
 MIN_PEERS = 2
+ODD_BESIDE = 0.75  # a fault or a cover makes its neighbours look a little odd too
 SAME_FAULT = 0.25  # of the smaller box lies in the larger
 
 
@@ -34,6 +35,7 @@ class Bogie:
 
     record: BogieRecord
     length: float  # in picture widths
+    sureness: float
     pattern: Pattern
     slots: list[Slot]
     objects: list[tuple[float, list[FrameBox]]]
@@ -101,17 +103,13 @@ def _conclude_one(
                 _fault(slot.fault if slot.present else MISSING, 1 - slot.bpas, part, slot.boxes)
             )
     for odd in sorted(bogie.oddities or [], key=lambda odd: -odd.score):
-        score = odd.score
-        known = any(_overlap(odd.boxes, fault.boxes) for fault in faults)
-        if (
-            odd.slot in states
-            and states[odd.slot].state == SOUND
-            and score >= min_score
-            and not known
-        ):
-            part = states[odd.slot]
-            part.state, part.bpas = SUSPECT, round(min(part.bpas or 0, 1 - score), 4)
-            faults.append(_fault(ODD, score, part, odd.boxes))
+        troubled = bool(faults) or any(part.state != SOUND for part in states.values())
+        if odd.score < max(min_score, ODD_BESIDE * troubled) or odd.slot not in states:
+            continue
+        part = states[odd.slot]
+        if part.state == SOUND and not any(_overlap(odd.boxes, fault.boxes) for fault in faults):
+            part.state, part.bpas = SUSPECT, round(min(part.bpas or 0, 1 - odd.score), 4)
+            faults.append(_fault(ODD, odd.score, part, odd.boxes))
     bogie.record.parts = sorted(states.values(), key=lambda part: (part.name, part.number))
 
     # A part that hangs across its neighbour can make that one look broken too.

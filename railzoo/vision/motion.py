@@ -148,6 +148,6 @@ def _sway(surface: Array) -> Array:
 
 
 def _vertex(three: Array) -> float:
-    """Where a parabola through three values peaks, from the middle one."""
-    bend = 2 * three[1] - three[0] - three[2]
-    return float(np.clip((three[2] - three[0]) / (2 * bend), -0.5, 0.5)) if bend > 0 else 0.0
+    """Where a sharp peak lies, from the middle of three values. A parabola would halve it."""
+    rise = three[1] - min(three[0], three[2])
+    return float(np.clip((three[2] - three[0]) / (2 * rise), -0.5, 0.5)) if rise > 0 else 0.0

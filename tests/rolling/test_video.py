@@ -111,7 +111,7 @@ def test_a_slowing_train_and_a_shaking_camera(bogie_model, tmp_path):
         (2, [5, 6]),
         (2, [7, 8]),
     ]
-    assert abs(run.train.camera_drift_px[0]) == pytest.approx(30, abs=12)
+    assert -45 < run.train.camera_drift_px[0] < -15  # it drifted by 30
 
 
 @pytest.mark.parametrize("damage", ["cut short", "garbled"])
