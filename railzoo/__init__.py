@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from railzoo.survey.description import Survey as Survey
     from railzoo.survey.review import labels_from_review as labels_from_review
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # These libraries report home unless told otherwise before they are imported.
 os.environ.setdefault("OPENVINO_TELEMETRY_OPTOUT", "1")

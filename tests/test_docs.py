@@ -12,6 +12,7 @@ import pytest
 import railzoo
 from railzoo.api.recipes import as_flags
 from railzoo.cli.main import main
+from railzoo.rolling.rules import DEFAULT_RULES
 from tests.tiny import NARROW
 
 ROOT = Path(__file__).parents[1]
@@ -19,7 +20,11 @@ ROOT = Path(__file__).parents[1]
 
 def blocks(page, language):
     text = (ROOT / "docs" / page).read_text(encoding="utf-8")
-    return re.findall(rf"```{language}\n(.*?)```", text.replace("00:00:07:00", "00:00:00:08"), re.S)
+    return re.findall(
+        rf"```{language}\n(.*?)```",
+        re.sub(r"max_images \d+", "max_images 24", text.replace("00:00:07:00", "00:00:00:08")),
+        re.S,
+    )
 
 
 def commands(page):
@@ -27,9 +32,11 @@ def commands(page):
 
 
 @pytest.fixture
-def workplace(tmp_path, monkeypatch, track, tiny_set):
+def workplace(tmp_path, monkeypatch, track, tiny_set, tiny_trains):
     monkeypatch.chdir(tmp_path)
     Path("my-data").symlink_to(tiny_set)
+    Path("site").symlink_to(tiny_trains)
+    Path("pass.mp4").symlink_to(tiny_trains / "train/pass.mp4")
     Path("frames").symlink_to(track / "images")
     Path("my-frames").mkdir()
     shutil.copy(tiny_set / "images/test/test0.png", "my-frames/frame_000003.jpg")
@@ -42,8 +49,21 @@ def test_training_on_your_own_data(workplace):
 
 
 def test_python_example(workplace, capsys):
-    exec(blocks("recipes.md", "python")[0], {})
+    exec(blocks("python.md", "python")[0], {})
     assert "'defect'" in capsys.readouterr().out
+
+
+def test_bogies(workplace):
+    for words in commands("bogies.md"):
+        assert main(words) in (0, 3 * (words[0] == "inspect")), words
+    assert len(railzoo.read_findings("site-examination").bogies) == 2
+    assert blocks("bogies.md", "csv") == [DEFAULT_RULES.read_text()]
+
+
+def test_comparing(workplace):
+    for words in commands("comparing.md"):
+        assert main([*words, "--max_images=24"]) == 0, words
+    assert Path("sweep/comparison.html").is_file()
 
 
 def test_surveys(workplace):
@@ -53,7 +73,7 @@ def test_surveys(workplace):
     findings = [found | {"verdict": "accepted"} for found in msgspec.to_builtins(later.findings)]
     Path("review.json").write_text(json.dumps({"format": 1, "classes": [], "findings": findings}))
     for words in commands("surveys.md"):
-        assert "--ray" in words or main(words) == 0, words
+        assert main(words) == 0, words
     assert {
         finding.code for finding in railzoo.read_findings("may").findings if finding.defect
     } == {"227"}
@@ -63,13 +83,19 @@ def test_surveys(workplace):
 @pytest.mark.parametrize(
     "flags", re.findall(r"\| `(--.*)` \|", (ROOT / "docs/recipes.md").read_text("utf-8"))
 )
-def test_each_swap_trains_and_reloads(flags, tiny_set, tmp_path):
+def test_each_swap_trains_and_reloads(flags, tiny_set, tiny_trains, tmp_path):
     words = flags.split()
-    if "TimmBackbone" in words:
-        words += ["--model.network.backbone.pretrained=false"]
-    brief = [*as_flags(NARROW["rail/fast"]), "--trainer.max_steps=1"]
-    assert main(["fit", f"--data.root={tiny_set}", f"--out={tmp_path}", *brief, *words]) == 0
-    assert railzoo.load(tmp_path).card.classes == ["defect", "dirt"]
+    if bogies := words[0] == "--config":
+        narrow = {k: v for k, v in NARROW[words[1]].items() if not k.startswith("model.network")}
+        narrow |= {"segmenter.options": {}} if "--segmenter.source" in words else {}
+    else:
+        narrow = NARROW["rail/fast"]
+    if "resnet18" in flags:
+        words += [f"--model.network{'' if bogies else '.backbone'}.pretrained=false"]
+    data = tiny_trains if bogies else tiny_set
+    brief = [*as_flags(narrow), "--trainer.max_steps=1"]
+    assert main(["fit", f"--data.root={data}", f"--out={tmp_path}", *brief, *words]) == 0
+    assert ("wheel" if bogies else "dirt") in railzoo.load(tmp_path).card.classes
 
 
 def test_links_lead_somewhere():
@@ -79,7 +105,6 @@ def test_links_lead_somewhere():
         ):
             assert (page.parent / target).exists(), (page, target)
             if anchor:
-                assert (
-                    f"# {anchor.replace('-', ' ')}\n"
-                    in (page.parent / target).read_text("utf-8").lower()
-                )
+                assert f"# {anchor.replace('-', ' ')}\n" in (page.parent / target).read_text(
+                    "utf-8"
+                ).lower().replace("'", "")

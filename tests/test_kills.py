@@ -128,7 +128,7 @@ def test_inspect_rail(tmp_path):
 
 def test_inspect_bogie(tmp_path):
     video = (
-        railzoo.simulate_bogie(tmp_path / "train", 1, 21, "freight", 1, 1, (640, 360), 30, 0)
+        railzoo.simulate_bogie(tmp_path / "train", 1, 28, "freight", 1, 1, (640, 360), 30, 0)
         / "pass.mp4"
     )
     expected = railzoo.inspect_bogie(video).findings
