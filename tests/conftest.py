@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 import torch
+from huggingface_hub import constants as hub
 from hypothesis import settings
 from playwright.sync_api import sync_playwright
 
@@ -13,7 +14,8 @@ from tests.tiny import NARROW
 
 settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("seeded")
-os.environ["HF_HUB_OFFLINE"] = "1"
+os.environ["HF_HUB_OFFLINE"] = "1"  # for child processes; this one has already read it
+hub.HF_HUB_OFFLINE, hub.HF_HUB_CACHE = True, str(Path(__file__).with_name("no-cache"))
 if "PYTEST_XDIST_WORKER" in os.environ:
     os.environ["OMP_NUM_THREADS"] = "1"
     torch.set_num_threads(1)

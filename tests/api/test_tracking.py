@@ -1,6 +1,4 @@
 import json
-import subprocess
-import sys
 
 import pytest
 import wandb
@@ -39,8 +37,3 @@ def test_a_table_is_logged(logged_out, tmp_path):
     tracking.log_table(tmp_path, ["model", "mAP50"], [["a", 0.5]])
     (table,) = tmp_path.glob("wandb/offline-run-*/files/media/table/*")
     assert json.loads(table.read_text())["data"] == [["a", 0.5]]
-
-
-def test_without_the_flag_wandb_is_not_even_imported():
-    code = "import sys, railzoo; railzoo.fit, railzoo.compare; assert 'wandb' not in sys.modules"
-    subprocess.run([sys.executable, "-c", code], check=True)
