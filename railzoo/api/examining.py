@@ -51,7 +51,7 @@ def inspect_bogie(
     check_min_score(min_score)
     if px_per_m is not None and not 0 < px_per_m < 1e6:
         raise InputError(f"--px-per-m must be above 0, not {px_per_m}.")
-    footage, folder = Footage(video, fps), Path(out).expanduser() if out else None
+    footage, folder = Footage(video, fps, sparse=True), Path(out).expanduser() if out else None
     if not isinstance(model, PartModel | RailDetector):
         model = load("shipped-bogie" if model in (None, "shipped") else model)
     if not isinstance(model, PartModel):

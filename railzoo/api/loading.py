@@ -22,8 +22,8 @@ def load(model: str | Path | None = None, engine: str | None = None, trust: bool
         engine: For an exported model. By default the fastest that this CPU has.
         trust: Let a checkpoint name network classes from outside railzoo.
     """
-    shipped = {"None": RAIL_MODEL, "shipped": RAIL_MODEL, "shipped-bogie": BOGIE_MODEL}
-    path = shipped.get(str(model)) or Path(model or "").expanduser()
+    shipped = {"shipped": RAIL_MODEL, "shipped-bogie": BOGIE_MODEL}
+    path = shipped.get(str(model or "shipped")) or Path(model or "").expanduser()
     if not (path.is_dir() or path.suffix.lower() == ".ckpt"):
         graph = read_bytes(path, MAX_MODEL_BYTES)
         if isinstance(card := read_card(graph, path), PartCard):

@@ -22,6 +22,7 @@ from lightning.pytorch.cli import LightningArgumentParser, LightningCLI
 from railzoo.core.errors import InputError
 from railzoo.core.shipped import find_recipe
 from railzoo.io.files import read_yaml
+from railzoo.tasks import ClassificationTask
 from railzoo.tasks.checkpoints import BEST
 from railzoo.tasks.recording import WholeCheckpoints
 
@@ -148,6 +149,8 @@ class Recipe(LightningCLI):
         first = self.config.segmenter
         if not 0 < first.share < 1:
             raise InputError(f"--segmenter.share lies between 0 and 1, not at {first.share}.")
+        if first.source and not isinstance(self.model, ClassificationTask):
+            raise InputError("--segmenter is for a classifier's recipe, such as bogie/fast.")
         return float(first.share) if first.source and not is_trained(first.source) else 0.0
 
     def budget(self, share: float) -> tuple[int | None, float | None]:

@@ -1,6 +1,7 @@
 """Videos and folders of frames, read as a stream."""
 
 import re
+from bisect import bisect_right, insort
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from fractions import Fraction
@@ -19,6 +20,10 @@ from railzoo.io.images import IMAGE_SUFFIXES, MAX_PIXELS, RARE_SUFFIXES, Picture
 
 # Other formats, such as playlists, can name further files and addresses.
 CONTAINERS = "mov,mp4,matroska,webm,avi,mpegts,mpeg,h264,hevc,flv,asf,mxf"
+VIDEO_SUFFIXES = {".mp4", ".mov", ".avi", ".mkv"}
+SPARSE_FROM_FPS = 200
+MAX_GAP_S, MAX_GAP_FRAMES = 1.0, 5  # in a video both, and in a folder the second, must be passed
+MISSING_BEFORE = "frames are missing before this one"
 SHORT_BY_S = 0.25  # a video that ends this much before its header says was cut short
 
 
@@ -38,10 +43,11 @@ class Footage:
 
     Args:
         fps: The rate at which it was captured, if the file's own is not that.
+        sparse: In a high-speed video, leave out the frames that no others are coded from.
     """
 
-    def __init__(self, source: str | Path, fps: float | None = None) -> None:
-        self.path, self.fps = Path(source).expanduser(), fps
+    def __init__(self, source: str | Path, fps: float | None = None, sparse: bool = False) -> None:
+        self.path, self.fps, self.sparse = Path(source).expanduser(), fps, sparse
         self.problems: list[tuple[str | int, str]] = []
         if fps is not None and not 0 < fps < 1e6:
             raise InputError(f"--fps must be above 0, not {fps}.")
@@ -49,6 +55,8 @@ class Footage:
             raise InputError(f"{source}: no such video or folder.")
         self.names = []
         if self.path.is_dir():
+            for video in find_names(self.path, VIDEO_SUFFIXES):
+                raise InputError(f"{source}: give the video itself, as in {self.path / video}.")
             self.names = find_names(self.path, IMAGE_SUFFIXES | RARE_SUFFIXES)
             if len({Path(name).parent for name in self.names}) != 1:
                 raise InputError(f"{source}: give one video, or a folder of one train's frames.")
@@ -61,9 +69,12 @@ class Footage:
 
     def _pictures(self) -> Iterator[Shot]:
         numbers = [frame_number(name) for name in self.names]
-        if len(set(numbers)) < len(numbers) or np.median(np.diff([-1, *numbers])) > 1000:
+        if len(set(numbers)) < len(numbers) or (np.diff(numbers) < 0).any():
             numbers = list(range(len(numbers)))
+        usual = np.median(np.diff(numbers)) if numbers[1:] else 1
         for index, (name, number) in enumerate(zip(self.names, numbers, strict=True)):
+            if index and number - numbers[index - 1] > MAX_GAP_FRAMES * usual:
+                self.problems.append((name, MISSING_BEFORE))
             try:
                 picture = Picture(self.path / name)
                 pixels = picture.rgb()
@@ -74,35 +85,49 @@ class Footage:
             yield Shot(index, name, seconds, picture.size, partial(scaled, pixels))
 
     def _video(self) -> Iterator[Shot]:
-        index, seconds = -1, 0.0
-        options = {"format_whitelist": CONTAINERS, "protocol_whitelist": "file"}
+        index, options = -1, {"format_whitelist": CONTAINERS, "protocol_whitelist": "file"}
         try:
             with av.open(str(self.path.absolute()), options=options) as container:
                 if not container.streams.video:
                     raise InputError(f"{self.path}: it holds no video.")
-                stream = container.streams.video[0]
-                stream.codec_context.thread_type, self.count = "AUTO", stream.frames
-                stream.codec_context.options = {
-                    "max_pixels": str(MAX_PIXELS),
-                    "err_detect": "explode",
-                }
-                rate = float(stream.average_rate or stream.guessed_rate or 30)
-                slowed, start, turns = (self.fps or rate) / rate, None, 0
-                for index, frame in enumerate(container.decode(stream)):
-                    if frame.is_corrupt:
-                        self.problems.append((index, "the video is damaged from here on"))
-                        return
-                    if start is None:
-                        start, turns = frame.time or 0.0, round(frame.rotation / 90) % 4
-                    stamp = index / rate if frame.time is None else frame.time - start
-                    seconds = stamp if stamp > seconds or not index else seconds + 1 / rate
-                    size = (frame.height, frame.width) if turns % 2 else (frame.width, frame.height)
-                    yield Shot(index, index, seconds / slowed, size, partial(_pixels, frame, turns))
-                if seconds + 1 / rate < _stated_seconds(container, stream) - SHORT_BY_S:
-                    self.problems.append((index + 1, "the video is cut short here"))
+                for shot in self._shots(container, container.streams.video[0]):
+                    index = shot.index
+                    yield shot
         except av.FFmpegError as error:
             cause = "is damaged from here on" if index >= 0 else "is damaged, or is not a video"
             self.problems.append((index + 1, f"the file {cause} ({error.strerror})"))
+            self.count = index + 1
+
+    def _shots(self, container: Any, stream: Any) -> Iterator[Shot]:
+        rate, coder = float(stream.average_rate or stream.guessed_rate or 30), stream.codec_context
+        coder.thread_type, self.count = "AUTO", stream.frames
+        coder.options = {"max_pixels": str(MAX_PIXELS), "err_detect": "explode"}
+        sparse = (
+            self.sparse and (self.fps or rate) >= SPARSE_FROM_FPS and container.format.name != "avi"
+        )
+        waiting: list[int] = []  # times of packets whose frames have not come out, or never will
+        index, seconds, start, turns = -1, 0.0, None, 0
+        for packet in container.demux(stream):
+            if sparse and packet.pts is not None and not packet.is_discard:
+                coder.skip_frame = "NONREF"
+                insort(waiting, packet.pts)
+            for frame in packet.decode():
+                passed = bisect_right(waiting, frame.pts or 0)
+                index, waiting = index + max(passed, 1), waiting[passed:]
+                if frame.is_corrupt:
+                    raise av.InvalidDataError(0, "a frame could not be decoded")
+                if start is None:
+                    start, turns = frame.time or 0.0, round(frame.rotation / 90) % 4
+                stamp = index / rate if frame.time is None else frame.time - start
+                if stamp - seconds > max(MAX_GAP_S, MAX_GAP_FRAMES / rate):
+                    self.problems.append((index, MISSING_BEFORE))
+                seconds = stamp if stamp > seconds or not index else seconds + 1 / rate
+                size = (frame.height, frame.width) if turns % 2 else (frame.width, frame.height)
+                pixels = partial(_pixels, frame, turns)
+                yield Shot(index, index, seconds * rate / (self.fps or rate), size, pixels)
+        self.count = index + 1 + len(waiting)
+        if seconds + (1 + len(waiting)) / rate < _stated_seconds(container, stream) - SHORT_BY_S:
+            self.problems.append((self.count, "the video is cut short here"))
 
 
 def _stated_seconds(container: Any, stream: Any) -> float:

@@ -50,12 +50,12 @@ class Examiner:
         for record in (bogie.record for bogie in bogies):
             count = sum(part.name.casefold() == "wheel" for part in record.parts) or 2
             record.axles, axles = list(range(axles + 1, axles + count + 1)), axles + count
-        unseen, last = list(not_inspected(self.chooser, train, bogies)), self.chooser.last
+        unseen = list(not_inspected(self.chooser, train, bogies))
         unjudged = ["broken, hanging and dragging parts: the model has no classifier"]
         return Examination(
             status="incomplete" if unseen else "complete",
             source=self.chooser.footage.path.absolute().name,
-            frames=max(last.index + 1 if last else 0, len(self.chooser.footage.names)),
+            frames=self.chooser.footage.count,
             views=len(self.travels),
             seconds=round(time.perf_counter() - started, 4),
             model={

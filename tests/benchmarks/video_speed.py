@@ -13,6 +13,7 @@ import time
 from itertools import islice
 from pathlib import Path
 from statistics import median
+from unittest.mock import patch
 
 import av
 
@@ -114,6 +115,7 @@ def main(folder):
     runners = {
         "decoding": lambda: sum(1 for _ in frames_of(video)),
         "railzoo": ours,
+        "railzoo, decoding every frame": patch("railzoo.io.video.SPARSE_FROM_FPS", 999)(ours),
         "peer": peer(folder, video),
     }
     rates = {name: [] for name in runners}

@@ -10,7 +10,7 @@ import railzoo
 from railzoo.cli.main import main
 from railzoo.core.errors import InputError
 from railzoo.io.images import encode
-from railzoo.io.video import Footage
+from railzoo.io.video import Footage, write_video
 
 
 def frames_of(video):
@@ -176,3 +176,22 @@ def test_real_wagons_are_counted(real_data, bogie_model):
     run = railzoo.inspect_bogie(real_data / "india-wagons", model=bogie_model)
     assert [bogie.vehicle for bogie in run.bogies] == [1, 2, 2, 3, 3, 4, 4, 5, 5, 6, 6, 7, 7, 8, 8]
     assert len(run.findings) <= 1
+
+
+def test_a_high_speed_video_skips_frames_and_keeps_their_numbers(tmp_path):
+    levels = (np.full((64, 64, 3), 2 * n + 10, np.uint8) for n in range(90))
+    texture = np.random.default_rng(0).integers(40, size=(64, 64, 1), dtype=np.uint8)
+    write_video(tmp_path / "a.mp4", (level + texture for level in levels), 240, 1)
+    every = [shot.pixels(64, False) for shot in Footage(tmp_path / "a.mp4")]
+    shots = list(footage := Footage(tmp_path / "a.mp4", sparse=True))
+    assert len(shots) < len(every) == footage.count == 90
+    assert all((shot.pixels(64, False) == every[shot.index]).all() for shot in shots)
+    assert not footage.problems
+
+
+def test_a_hole_in_a_folder_is_reported(wagon, tmp_path):
+    folder = as_folder(tmp_path / "frames", frames_of(wagon[0])[:20])
+    for index in range(5, 15):
+        (folder / f"frame_{index}.jpg").unlink()
+    assert len(list(footage := Footage(folder))) == 10
+    assert footage.problems == [("frame_15.jpg", "frames are missing before this one")]
