@@ -14,7 +14,7 @@ import yaml
 
 import railzoo
 
-IMAGES, FEW_IMAGES = 2000, 1500
+IMAGES, FEW_IMAGES = 2000, 1200
 SHARED = {"data.width": 424, "trainer.limit_val_batches": 4}
 DETECTORS = ("faster-rcnn", "ssd", "yolov2", "yolov2-bifold", "fast-rcnn", "rcnn")
 
@@ -48,7 +48,7 @@ def paper(data, out):
     )
 
 
-def few(data, out, detector="faster-rcnn"):
+def few(data, out, detector="ssd"):
     models = {
         f"{name}, {count} frames": variant(
             out / "recipes", f"{name}-{count}", name, data={"train_frames": count}
