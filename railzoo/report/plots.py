@@ -11,6 +11,7 @@ import matplotlib
 import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
+from matplotlib.ticker import LogLocator, NullFormatter
 
 from railzoo.core.detections import Array, Detections
 from railzoo.core.parts import DEFECT
@@ -53,6 +54,10 @@ def figure_axes(
     with matplotlib.rc_context({"text.parse_math": False}), catch_warnings(action="ignore"):
         figure = Figure((size[0] * count, size[1] * rows), layout="constrained")
         yield list(figure.subplots(rows, count, squeeze=False).flat)
+        for axis in (ax.xaxis for ax in figure.axes if ax.get_xscale() == "log"):
+            axis.set_major_locator(LogLocator(subs=(1, 2, 5)))  # the default labels are mathtext
+            axis.set_major_formatter("{x:g}")
+            axis.set_minor_formatter(NullFormatter())
         with whole_file(path) as partial:
             figure.savefig(partial, dpi=100)
 
@@ -127,7 +132,7 @@ def plot_samples(
             if example.maps:
                 found = np.ma.masked_equal(example.maps[1], 0) % 20
                 ax.imshow(found, cmap="tab20", vmin=0, vmax=19, alpha=0.55, interpolation="nearest")
-            _draw_boxes(ax, example, classes, crowded=len(example.truth) > MAX_LEGEND)
+            _draw_boxes(ax, example, classes, bool(example.maps) or len(example.truth) > MAX_LEGEND)
             ax.set(xlim=(0, example.pixels.shape[1]), ylim=(len(example.pixels), 0))
             ax.set_title(example.name, size=8)
 
