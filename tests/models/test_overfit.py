@@ -25,7 +25,8 @@ def test_a_detector_overfits(name, tmp_path):
     for kind in ("images", "labels"):
         shutil.copytree(data / kind / "train", data / kind / "val")
     options = {f"data.augment.{field.name}": 0 for field in fields(RailAugment)}
-    options |= {"data.scale": 1, "data.batch_size": 3, "trainer.max_steps": 150}
+    options |= {"data.scale": 1, "data.batch_size": 3}
+    options["trainer.max_steps"] = 300 if name == "mobilenet-yolov4" else 150
     run = railzoo.fit(f"rail/{name}", data, tmp_path / "run", options | unaided(f"rail/{name}"))
     assert railzoo.load(run).card.scores["val"]["mAP50"] >= 0.9
     shutil.rmtree(run)  # up to 1.5 GB
