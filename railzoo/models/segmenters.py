@@ -134,7 +134,7 @@ class Smp(Segmenter):
         except (KeyError, TypeError) as error:
             raise InputError(f"segmentation-models-pytorch: {str(error)[:300]}") from error
 
-    def _create(self, weights: str | None) -> Any:
+    def _create(self, weights: str | bool | None) -> Any:
         import segmentation_models_pytorch as smp  # it takes a second to load
 
         return smp.create_model(encoder_name=self.encoder, encoder_weights=weights, **self.settings)
@@ -142,9 +142,8 @@ class Smp(Segmenter):
     def load_pretrained(self) -> str | None:
         if not self.pretrained:
             return None
-        trained = fetched(
-            lambda: self._create("imagenet"), self.encoder, "--model.network.pretrained"
-        )
+        weights = self.encoder.startswith("tu-") or "imagenet"  # a timm name says which weights
+        trained = fetched(lambda: self._create(weights), self.encoder, "--model.network.pretrained")
         self.body.encoder.load_state_dict(trained.encoder.state_dict())
         return self.encoder
 
