@@ -1,5 +1,6 @@
 """Recognise a labelled folder's layout and read it."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -71,16 +72,20 @@ def read_labelled(root: str | Path, outlined: bool = False) -> LabelledSet:
     )
 
 
+def unknown_class(image: Path, name: str, classes: Sequence[str]) -> InputError:
+    return InputError(
+        f"{image}: labelled {name!r}, but the model knows only {classes}. Rename the class, or "
+        "train a model on these classes."
+    )
+
+
 def with_classes(labelled: LabelledSet, classes: list[str]) -> LabelledSet:
     """Renumber the labels to a model's `classes`, by name."""
     ids = np.array([classes.index(name) if name in classes else -1 for name in labelled.classes])
 
     def renumbered(boxes: Detections, image: Path) -> Detections:
         for label in boxes.labels[ids[boxes.labels] < 0]:
-            raise InputError(
-                f"{image}: labelled {labelled.classes[label]!r}, but the model knows only "
-                f"{classes}. Rename the class, or train a model on these classes."
-            )
+            raise unknown_class(image, labelled.classes[label], classes)
         return replace(boxes, labels=ids[boxes.labels].astype(np.int64))
 
     samples = [

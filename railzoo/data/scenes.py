@@ -7,6 +7,7 @@ from typing import Any
 import cv2
 import numpy as np
 
+from railzoo.annotations.layouts import unknown_class
 from railzoo.annotations.splits import follows
 from railzoo.core.detections import Array, Detections
 from railzoo.core.errors import InputError, NotInspectable
@@ -37,10 +38,7 @@ class Scenes(Sequence[Outlined]):
         self.follows = follows(samples)
         for sample in samples:
             for label in sample.truth.labels[self.label_of[sample.truth.labels] < 0]:
-                raise InputError(
-                    f"{sample.image}: labelled {labels[label]!r}, but the model knows only "
-                    f"{classes}. Rename the class, or train a model on these classes."
-                )
+                raise unknown_class(sample.image, labels[label], classes)
 
     def __len__(self) -> int:
         return len(self.samples)

@@ -28,7 +28,7 @@ def measure(checkpoint: str, pictures: Sequence[Path], trust: bool) -> Cost:
         started = time.perf_counter()
         run(picture)
         seconds.append(time.perf_counter() - started)
-    stages = [stage for stage in (stored.segmenter, stored) if stage]
+    stages = stored.stages
     return Cost(
         fps=1 / median(seconds),
         parameters=sum(w.numel() for stage in stages for w in stage.network(trust).parameters()),

@@ -42,7 +42,7 @@ def run_trial(job: Job, run: Path) -> Outcome | None:
         scored = quick_scores(job.split, model, [*data, *noise], trust)
         scores[name] = Scores(scored["figures"], scored["intervals"])
     stored = read_checkpoint(model)
-    stages = [stage for stage in (stored.segmenter, stored) if stage]
+    stages = stored.stages
     folder = run_of(stored.path)
     logs = [folder / "segmenter/metrics.csv", folder / "metrics.csv"] if folder else []
     return Outcome(

@@ -13,7 +13,7 @@ from railzoo.core.card import PartCard
 from railzoo.core.detections import Array
 from railzoo.data.parts import SegmentationData
 from railzoo.export.graph import quantise, to_onnx
-from railzoo.export.parity import MAX_CHANGE, MAX_INT8_LOSS, MIN_AGREEMENT, choose_engines
+from railzoo.export.parity import choose_engines, close_enough
 from railzoo.metrics.evaluation import Evaluation, Scored
 from railzoo.models.segmenters import Labelling
 from railzoo.runtime.parts import CLASSIFIER, SEGMENTER, STRIDE, PartModel, bundle_model, padded
@@ -59,10 +59,9 @@ def export_bundle(
         change = trial.map50 - reference.map50
         some = (trial.classes > 0) | (reference.classes > 0)
         agreed = float((trial.classes == reference.classes)[some].mean()) if some.sum() > 99 else 1
-        close = change >= -MAX_INT8_LOSS if card.int8 else abs(change) <= MAX_CHANGE
         figures = f"mAP50 {trial.map50:.4f} against {reference.map50:.4f}"
         figures += f", {agreed:.1%} of part pixels alike"
-        return close and agreed >= MIN_AGREEMENT, figures, trial.seconds
+        return close_enough(change, agreed, card.int8), figures, trial.seconds
 
     card.engines = choose_engines(attempt, card.int8)
     return graph

@@ -67,14 +67,18 @@ def agreement(reference: Trial, trial: Trial, threshold: float) -> float:
     return float(np.mean(alike)) if alike else 1.0
 
 
+def close_enough(map50_change: float, agreed: float, int8: bool) -> bool:
+    close = map50_change >= -MAX_INT8_LOSS if int8 else abs(map50_change) <= MAX_CHANGE
+    return close and agreed >= MIN_AGREEMENT
+
+
 def passes(reference: Trial, trial: Trial, card: ModelCard) -> tuple[bool, str]:
     """Whether `trial` is close enough, and the figures."""
-    change, agreed = trial.map50 - reference.map50, agreement(reference, trial, card.threshold)
-    close = change >= -MAX_INT8_LOSS if card.int8 else abs(change) <= MAX_CHANGE
+    agreed = agreement(reference, trial, card.threshold)
     figures = (
         f"mAP50 {trial.map50:.4f} against {reference.map50:.4f}, {agreed:.0%} of findings alike"
     )
-    return close and agreed >= MIN_AGREEMENT, figures
+    return close_enough(trial.map50 - reference.map50, agreed, card.int8), figures
 
 
 def choose_engines(attempt: Callable[[str], tuple[bool, str, float]], int8: bool) -> list[str]:

@@ -84,7 +84,19 @@ class TimmBackbone(Backbone):
         return list(self.body(pictures))
 
 
-class PlainBackbone(Backbone):
+class Sequenced(Backbone):
+    """Runs its `stages` in turn. The last ones give one map for each stride."""
+
+    stages: nn.ModuleList
+
+    def forward(self, pictures: Tensor) -> list[Tensor]:
+        maps = [pictures]
+        for stage in self.stages:
+            maps.append(stage(maps[-1]))
+        return maps[-len(self.strides) :]
+
+
+class PlainBackbone(Sequenced):
     """Stages of 3×3 convolutions and ReLU: what a CPU runs fastest, above all in INT8.
 
     Args:
@@ -111,12 +123,6 @@ class PlainBackbone(Backbone):
         )
         self.strides = [2**n for n in range(1, len(widths) + 1) if 2**n >= first_stride]
         self.channels = list(widths[-len(self.strides) :])
-
-    def forward(self, pictures: Tensor) -> list[Tensor]:
-        maps = [pictures]
-        for stage in self.stages:
-            maps.append(stage(maps[-1]))
-        return maps[-len(self.strides) :]
 
 
 class _Residual(nn.Module):

@@ -3,25 +3,19 @@
 from collections.abc import Sequence
 from functools import partial
 
-from torch import Tensor, nn
+from torch import nn
 
-from railzoo.models.backbones import Backbone
+from railzoo.models.backbones import Sequenced
 from railzoo.models.blocks import CSP, Bottleneck, conv_block
 
 
-class _Staged(Backbone):
+class _Staged(Sequenced):
     """Stages that each halve the picture. The last three give strides 8, 16 and 32."""
 
     def __init__(self, stages: Sequence[nn.Module], width: int) -> None:
         super().__init__()
         self.stages = nn.ModuleList(stages)
         self.strides, self.channels = [8, 16, 32], [4 * width, 8 * width, 16 * width]
-
-    def forward(self, pictures: Tensor) -> list[Tensor]:
-        maps = [pictures]
-        for stage in self.stages:
-            maps.append(stage(maps[-1]))
-        return maps[-3:]
 
 
 class Darknet19(_Staged):

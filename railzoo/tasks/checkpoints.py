@@ -31,10 +31,15 @@ class Checkpoint:
     weights: dict[str, torch.Tensor]
     segmenter: "Checkpoint | None" = None  # of a classifier
 
+    @property
+    def stages(self) -> list["Checkpoint"]:
+        """In the order in which they run."""
+        return [self.segmenter, self] if self.segmenter else [self]
+
     def stage(self, task: str) -> "Checkpoint":
         """Itself or its segmenter, whichever is for `task`."""
-        for stage in (self, self.segmenter):
-            if stage and stage.card.task == task:
+        for stage in self.stages:
+            if stage.card.task == task:
                 return stage
         raise InputError(f"{self.path}: a {self.card.task} model, but one for {task} is needed.")
 

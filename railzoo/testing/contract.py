@@ -60,7 +60,7 @@ class RecipeContract:
         self, run: Path, data: Path, tmp_path: Path
     ) -> None:
         stored, model = read_checkpoint(run), tmp_path / "model.onnx"
-        if any(stage.network().no_export for stage in (stored, stored.segmenter) if stage):
+        if any(stage.network().no_export for stage in stored.stages):
             with pytest.raises(InputError, match="does not export: "):
                 railzoo.export_model(run, model)
             model = run
