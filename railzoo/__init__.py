@@ -36,6 +36,8 @@ os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 os.environ.setdefault("WANDB_ERROR_REPORTING", "false")
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
+# OpenCV would print a line for each camera's own TIFF tag. Its failures are reported by railzoo.
+os.environ.setdefault("OPENCV_LOG_LEVEL", "FATAL")
 
 _HOMES = {
     "InputError": "core.errors",

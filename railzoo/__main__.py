@@ -1,5 +1,5 @@
 """`python -m railzoo`."""
 
-from railzoo.cli.main import main
+from railzoo.cli.main import run
 
-raise SystemExit(main())
+run()

@@ -19,8 +19,10 @@ from tests.tiny import NARROW
 
 # Any attempt ends the process before it is made, so no library can catch it.
 PROGRAM = """
-import json, os, sys
+import json, os, socket, sys
 def refuse(event, details):
+    if event == "socket.connect" and details[0].family == socket.AF_UNIX:
+        return  # torch's pipe to its own loader process
     if event in ("socket.connect", "socket.getaddrinfo", "socket.gethostbyname", "socket.sendto"):
         print(event, details, file=sys.stderr, flush=True)
         os._exit(9)
@@ -29,7 +31,7 @@ commands, absent = json.loads(sys.argv[1])
 sys.modules.update(dict.fromkeys(set(absent) - set(sys.modules)))
 from railzoo.cli.main import main
 for words in commands:
-    assert main(words) in (0, 3), words
+    assert main(words) in ((2,) if words[0] == "fit" and absent else (0, 3)), words
 """
 
 
@@ -74,7 +76,8 @@ def test_the_field_install_runs_the_demo(tmp_path):
         if not installed & set(map(canonicalize_name, owners))
     ]
     assert {"torch", "matplotlib"} <= set(absent)
-    said = run([["demo"], ["diff", "railzoo-demo", "railzoo-demo"]], tmp_path, absent)
+    said = run([["demo"], ["diff", "railzoo-demo", "railzoo-demo"], ["fit"]], tmp_path, absent)
+    assert "which the field install lacks" in said
     assert str(tmp_path / "railzoo-demo/report.html") in said
     rail, train = (
         railzoo.read_findings(tmp_path / "railzoo-demo" / each) for each in ("", "train")

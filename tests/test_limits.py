@@ -66,3 +66,21 @@ def test_it_is_refused(write, message, tmp_path):
     assert done.returncode == 2, done.stderr
     assert message in done.stderr
     assert len(done.stderr.splitlines()) == 1
+
+
+@pytest.mark.parametrize(
+    ("kind", "kept"), [("rail", "unfinished.jsonl"), ("bogie", "unfinished.json")]
+)
+def test_a_full_disk_leaves_no_half_file_and_keeps_the_work(
+    kind, kept, track, tiny_trains, tmp_path
+):
+    def cap():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (12_000, 12_000))  # the report is larger
+
+    source = track / "images" if kind == "rail" else tiny_trains / "train/pass.mp4"
+    command = [sys.executable, "-B", "-m", "railzoo", "inspect", kind, source, "--out", tmp_path]
+    done = subprocess.run(command, preexec_fn=cap, capture_output=True, text=True)
+    assert (done.returncode, len(done.stderr.splitlines())) == (2, 1), done.stderr
+    assert [path.name for path in tmp_path.iterdir() if path.suffix != ".csv"] == [kept]
+    assert subprocess.run(command).returncode in (0, 3)
+    assert (tmp_path / "report.html").read_text().rstrip().endswith("</html>")

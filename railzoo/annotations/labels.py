@@ -76,8 +76,8 @@ def checked_size(
 
 def note_unlabelled(labelled: LabelledSet, pictures: Iterable[Path]) -> None:
     """For layouts in which a picture with no labels is not known to be clean."""
-    read = {sample.image for sample in labelled.samples}
-    for picture in pictures if read else []:
+    read = {sample.image for sample in labelled.samples}.union(*labelled.notes.values())
+    for picture in pictures if labelled.samples else []:
         if picture not in read:
             labelled.note("pictures that no label file lists, left out", picture)
 

@@ -11,7 +11,7 @@ from railzoo.annotations.imagej import read_imagej
 from railzoo.annotations.labelme import read_labelme
 from railzoo.annotations.masks import read_masks
 from railzoo.annotations.voc import read_voc
-from railzoo.annotations.yolo import NAME_FILES, read_names, read_yolo
+from railzoo.annotations.yolo import NAME_FILES, data_folder, read_names, read_yolo
 from railzoo.core.detections import Detections
 from railzoo.core.errors import InputError
 from railzoo.core.samples import LabelledSet
@@ -29,7 +29,8 @@ def read_labelled(root: str | Path, outlined: bool = False) -> LabelledSet:
     given = Path(root).expanduser().absolute()
     if not given.exists():
         raise InputError(f"{root}: no such folder. Check --data.root.")
-    folder = given.parent if given.is_file() else given
+    is_yaml = given.is_file() and given.suffix.lower() in (".yaml", ".yml")
+    folder = data_folder(given) if is_yaml else given.parent if given.is_file() else given
     files = find_files(folder, IMAGE_SUFFIXES | LABEL_SUFFIXES)
 
     def having(*suffixes: str) -> list[Path]:
@@ -41,7 +42,8 @@ def read_labelled(root: str | Path, outlined: bool = False) -> LabelledSet:
     names += [file for file in files if file.name.casefold() in NAME_FILES]
     xmls, jsons = having(".xml"), having(".json")
     if given.is_file():
-        names, xmls, jsons = ([given] if given in kind else [] for kind in (names, [], jsons))
+        names, xmls = [given] * (is_yaml or given in names), []
+        jsons = [given] * (given in jsons)
     if jsons and not pictures:  # a folder of COCO files, beside the pictures
         pictures = find_files(folder.parent, IMAGE_SUFFIXES)
 
@@ -55,6 +57,7 @@ def read_labelled(root: str | Path, outlined: bool = False) -> LabelledSet:
             pictures,
             lambda: read_masks(folder, pictures, read_names(names[0])[0] if names else None),
         ),
+        (names and outlined, lambda: read_yolo(folder, pictures, texts, names[0], outlined)),
     ):
         if present and (labelled := read()).samples:
             if len(set(labelled.classes)) < len(labelled.classes):
@@ -64,11 +67,12 @@ def read_labelled(root: str | Path, outlined: bool = False) -> LabelledSet:
                     f"{sample.image}: labelled with boxes alone, but this recipe needs outlines. "
                     "Draw polygons, or use a detector's recipe."
                 )
-            return labelled
-    boxes = "YOLO text files with a data.yaml or classes.txt, Pascal VOC XML, " * (not outlined)
+            return replace(labelled, folder=folder)
+    boxes = "YOLO polygons" if outlined else "Pascal VOC XML, YOLO text files"
     raise InputError(
         f"{root}: none of its {len(pictures)} pictures has {'outlines' if outlined else 'labels'}. "
-        f"Expected {boxes}COCO or LabelMe JSON, ImageJ ROIs, or pictures in a `masks` folder."
+        f"Expected {boxes} with a data.yaml or classes.txt, COCO or LabelMe JSON, ImageJ ROIs, or "
+        "pictures in a `masks` folder."
     )
 
 

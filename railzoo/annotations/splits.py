@@ -5,13 +5,15 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from itertools import pairwise
+from pathlib import Path
 
 import numpy as np
 
 from railzoo.core.errors import InputError
 from railzoo.core.samples import LabelledSet, Sample
-from railzoo.io.files import frame_number
+from railzoo.io.files import frame_number, stamp_of
 from railzoo.vision.layouts import clusters
 
 HELD_OUT_SHARE = 0.15
@@ -119,11 +121,17 @@ def _groups(samples: list[Sample], pattern: str | None, by_bogie: bool) -> list[
 
 def copies(samples: Sequence[Sample]) -> Iterator[tuple[int, int]]:
     """The index of each picture whose file equals an earlier one's, and of that one."""
-    same_size = defaultdict(list)
-    for index, sample in enumerate(samples):
-        same_size[sample.image.stat().st_size].append(index)
+    same_size, stamps = defaultdict(list), [stamp_of(sample.image) for sample in samples]
+    for index, (size, _) in enumerate(stamps):
+        same_size[size].append(index)
     first: dict[bytes, int] = {}
     for index in (i for indices in same_size.values() if len(indices) > 1 for i in indices):
-        digest = hashlib.sha256(samples[index].image.read_bytes()).digest()
+        digest = _digest(samples[index].image, stamps[index])
         if first.setdefault(digest, index) != index:
             yield index, first[digest]
+
+
+@lru_cache(1 << 16)
+def _digest(file: Path, stamp: tuple[int, int]) -> bytes:
+    """Uncompressed frames all have one size, so each is read; `stamp` keeps that to once."""
+    return hashlib.sha256(file.read_bytes()).digest()

@@ -1,5 +1,7 @@
 """YOLO text labels: a row of `class cx cy w h`, or of a class and polygon, for each object."""
 
+import os
+from functools import lru_cache, partial
 from pathlib import Path, PureWindowsPath
 
 import numpy as np
@@ -11,20 +13,27 @@ from railzoo.annotations.labels import (
     PictureIndex,
     checked_size,
     clean_boxes,
+    note_unlabelled,
     split_in,
 )
-from railzoo.core.detections import Detections
+from railzoo.annotations.regions import filled
+from railzoo.core.detections import Array, Detections
 from railzoo.core.errors import InputError
-from railzoo.core.samples import LabelledSet, Sample
-from railzoo.io.files import read_text, read_yaml, write_text
+from railzoo.core.samples import LabelledSet, Outlines, Sample
+from railzoo.io.files import read_settings, read_text, stamp_of, write_text
 from railzoo.vision.boxes import to_centres
 
 NAME_FILES = ("classes.txt", "obj.names", "class_names.txt")
 NOT_LABELS = ("classes", "class_names", "readme", "license", "licence", "notes", *SPLIT_NAMES)
 
 
-def read_yolo(root: Path, pictures: list[Path], texts: list[Path], names: Path) -> LabelledSet:
-    """`names` is a `data.yaml`, or a list of class names."""
+def read_yolo(
+    root: Path, pictures: list[Path], texts: list[Path], names: Path, outlined: bool = False
+) -> LabelledSet:
+    """`names` is a `data.yaml`, or a list of class names.
+
+    With `outlined`, a picture with no label file is not known to be clean, and boxes are no labels.
+    """
     classes, places = read_names(names)
     labelled, index = LabelledSet("YOLO", classes), PictureIndex(pictures)
     label_of: dict[Path, Path] = {}
@@ -37,7 +46,7 @@ def read_yolo(root: Path, pictures: list[Path], texts: list[Path], names: Path) 
             label_of[picture] = text
         elif text.name.casefold().split(".")[0] not in NOT_LABELS:
             labelled.note(NO_PICTURE, text)
-    for picture in pictures if label_of else []:
+    for picture in [p for p in pictures if p in label_of or not outlined] if label_of else []:
         split = next((places[p] for p in (picture, *picture.parents) if p in places), None)
         if places and not split:
             labelled.note(f"pictures in no split of {names.name}, left out", picture)
@@ -45,10 +54,17 @@ def read_yolo(root: Path, pictures: list[Path], texts: list[Path], names: Path) 
             source = label_of.get(picture)
             if not source:
                 labelled.note("pictures with no label file, taken as clean", picture)
-            corners, labels = _rows(source, size, len(classes), names) if source else ([], [])
+            shapes, labels = _rows(source, size, len(classes), names) if source else ([], [])
+            corners = [[*points.min(0), *points.max(0)] for points in shapes]
             truth = clean_boxes(labelled, source or picture, size, corners, labels)
             split = split or split_in(picture.parent.relative_to(root))
-            labelled.samples.append(Sample(picture, size, truth, split=split))
+            regions = [partial(filled, [points], size, source) for points in shapes]
+            drawn = Outlines(regions) if all(len(points) > 2 for points in shapes) else None
+            labelled.samples.append(Sample(picture, size, truth, split=split, outlines=drawn))
+    if outlined:
+        note_unlabelled(labelled, pictures)
+        if not any(sample.outlines and len(sample.truth) for sample in labelled.samples):
+            labelled.samples = []
     return labelled
 
 
@@ -56,9 +72,17 @@ def read_names(names: Path) -> tuple[list[str], dict[Path, str]]:
     """The classes, and the split of each place that a `data.yaml` names."""
     if names.name.casefold() in NAME_FILES:
         return [line.strip() for line in read_text(names).strip().splitlines()], {}
-    # Every value stays text, so a class may be called `no` or `010`.
-    config = {key.casefold(): value for key, value in read_yaml(names, yaml.BaseLoader).items()}
-    return _class_names(config.get("names"), names), _split_places(config, names)
+    config = read_settings(names)
+    return _class_names(config.get("names"), names), _split_places(config, data_folder(names))
+
+
+def data_folder(index: Path) -> Path:
+    """That of a `data.yaml`, unless none of its splits is there and its `path` names another."""
+    config = read_settings(index)
+    stated = index.parent / Path(str(config.get("path", "")).replace("\\", "/")).expanduser()
+    if _split_places(config, index.parent) or not _split_places(config, stated):
+        return index.parent
+    return Path(os.path.abspath(stated))
 
 
 def _class_names(names: object, source: Path) -> list[str]:
@@ -69,7 +93,7 @@ def _class_names(names: object, source: Path) -> list[str]:
     return names
 
 
-def _split_places(config: dict[str, object], source: Path) -> dict[Path, str]:
+def _split_places(config: dict[str, object], folder: Path) -> dict[Path, str]:
     """The split of each folder or picture that the file names. The first to name it wins."""
     places: dict[Path, str] = {}
     for key, split in SPLIT_NAMES.items():
@@ -77,11 +101,11 @@ def _split_places(config: dict[str, object], source: Path) -> dict[Path, str]:
         for entry in value if isinstance(value, list) else [value]:
             if entry in (None, "", "null", "~"):
                 continue
-            place = _locate(str(entry), source.parent)
+            place = _locate(str(entry), folder)
             listed = [place]
             if place and place.is_file():
                 lines = filter(None, map(str.strip, read_text(place).splitlines()))
-                listed = [_locate(line, source.parent) for line in lines]
+                listed = [_locate(line, folder) for line in lines]
             for path in filter(None, listed):
                 places.setdefault(path, split)
     return places
@@ -91,14 +115,29 @@ def _locate(entry: str, root: Path) -> Path | None:
     """The longest tail of `entry` that exists in `root`: it is often another machine's path."""
     windows = PureWindowsPath(entry)
     parts = [part for part in windows.parts if part not in ("..", windows.anchor)]
-    tails = [root.joinpath(*parts[start:]) for start in range(len(parts) or 1)]
-    return next((tail for tail in tails if tail.exists()), None)
+    return next(filter(None, (_below(root, parts[n:]) for n in range(len(parts) or 1))), None)
+
+
+def _below(place: Path, parts: list[str]) -> Path | None:
+    """In any letter case, as Windows finds it."""
+    if not parts or not place.is_dir():
+        return None if parts or not place.exists() else place
+    if (child := place / parts[0]).exists():
+        return _below(child, parts[1:])
+    name = _children(place, stamp_of(place)).get(parts[0].casefold())
+    return _below(place / name, parts[1:]) if name else None
+
+
+@lru_cache(8)
+def _children(folder: Path, stamp: tuple[int, int]) -> dict[str, str]:
+    return {name.casefold(): name for name in os.listdir(folder)}
 
 
 def _rows(
     source: Path, size: tuple[int, int], classes: int, names: Path
-) -> tuple[list[list[float]], list[int]]:
-    corners, labels = [], []
+) -> tuple[list[Array], list[int]]:
+    """Each row's points in pixels, of which a box has two, and its class."""
+    shapes, labels = [], []
     for number, line in enumerate(read_text(source).splitlines(), 1):
         if not line.strip():
             continue
@@ -119,9 +158,9 @@ def _rows(
         points = np.array(values).reshape(-1, 2) * size
         if len(points) == 2:
             points = points[0] + points[1] * np.array([[-0.5], [0.5]])
-        corners.append([*points.min(0), *points.max(0)])
+        shapes.append(points)
         labels.append(int(label))
-    return corners, labels
+    return shapes, labels
 
 
 def write_yolo_labels(path: Path, boxes: Detections, size: tuple[int, int]) -> None:

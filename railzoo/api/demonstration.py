@@ -7,8 +7,8 @@ import numpy as np
 
 from railzoo.api.examining import inspect_bogie
 from railzoo.api.inspecting import inspect_rail
-from railzoo.io.files import read_text, require_empty, unused
-from railzoo.io.images import encode
+from railzoo.io.files import new_folder, read_text, unused
+from railzoo.io.images import write_picture
 from railzoo.report.outputs import REPORT
 from railzoo.simulate.passes import TRUTH, VIDEO, simulate_bogie
 from railzoo.simulate.runs import simulate_rail
@@ -23,11 +23,10 @@ def demo(out: str | Path | None = None) -> Path:
     Returns the path of the rail's report. The train's is in `train` beside it. One rail frame is
     blown out on purpose, to show how a report accounts for it.
     """
-    folder = Path(out) if out else unused(Path("railzoo-demo"))
-    require_empty(folder)
+    folder = new_folder(out or unused(Path("railzoo-demo")))
     track = simulate_rail(folder / "track")
     frames = sorted((track / "images").iterdir())
-    frames[2 * len(frames) // 3].write_bytes(encode(np.full(FRAME_SIZE[::-1], 255, np.uint8)))
+    write_picture(frames[2 * len(frames) // 3], np.full(FRAME_SIZE[::-1], 255, np.uint8))
     inspect_rail(track / "images", folder, survey=track / "survey.yaml")
     train = simulate_bogie(
         folder / "train", 1, TRAIN_SEED, "mixed", 3, size=(768, 432), fps=30, views=0

@@ -8,12 +8,15 @@ from railzoo.api.inspecting import check_min_score, require_free
 from railzoo.api.loading import load
 from railzoo.core.errors import InputError
 from railzoo.core.examination import Examination
+from railzoo.core.shipped import bogie_model
+from railzoo.io.documents import write_json
 from railzoo.io.video import Footage
 from railzoo.report.annotated import write_annotated
 from railzoo.report.outputs import FINDINGS, OUTPUTS, REPORT
-from railzoo.report.train import PARTS, TRAIN_OUTPUTS, train_summary, write_train_outputs
+from railzoo.report.train import TRAIN_OUTPUTS, train_summary, write_train_outputs
 from railzoo.rolling.album import Album
 from railzoo.rolling.examining import Examiner
+from railzoo.rolling.keeping import UNFINISHED, Keeper
 from railzoo.rolling.rules import read_rules
 from railzoo.runtime.detector import RailDetector
 from railzoo.runtime.parts import PartModel
@@ -53,37 +56,32 @@ def inspect_bogie(
         raise InputError(f"--px-per-m must be above 0, not {px_per_m}.")
     footage, folder = Footage(video, fps, sparse=True), Path(out).expanduser() if out else None
     if not isinstance(model, PartModel | RailDetector):
-        model = load("shipped-bogie" if model in (None, "shipped") else model)
+        model = load(bogie_model(model))
     if not isinstance(model, PartModel):
         raise InputError(
             "This model is a detector. `inspect bogie` needs one that outlines parts, such as a "
             "run of bogie/fast."
         )
-    table, ours = read_rules(rules, model.card.classes), (*OUTPUTS, *TRAIN_OUTPUTS)
-    if folder:
-        if footage.path.resolve() in [(folder / name).resolve() for name in ours]:
-            raise InputError(f"{video} would be overwritten. Choose another --out.")
-        # Our other files without `findings.json` are those of a run that was killed.
-        killed = (folder / PARTS).exists() and not (folder / FINDINGS).exists()
-        require_free(
-            [n for n in ours if (folder / n).exists() and not (overwrite or killed)], folder
-        )
-        folder.mkdir(parents=True, exist_ok=True)  # a folder that cannot be made fails now
-    album = Album() if folder and report else None
-    examiner = Examiner(model, footage, album)
-    run = examiner.run(table, min_score, px_per_m)
-    if folder:
-        for name in ours:
-            (folder / name).unlink(missing_ok=True)
-        write_train_outputs(
-            run,
-            folder,
-            album,
-            partial(write_annotated, run, footage, examiner.travels)
-            if annotate and run.views
-            else None,
-        )
-        log.info(
-            "%s\n%s", train_summary(run), (folder / (REPORT if report else FINDINGS)).absolute()
-        )
+    table, album = read_rules(rules, model.card.classes), Album() if folder and report else None
+    examiner = Examiner(model, footage, album, table, min_score, px_per_m)
+    if not folder:
+        return examiner.run()
+
+    keeper, ours = Keeper(folder), (*OUTPUTS, *TRAIN_OUTPUTS)
+    if footage.path.resolve() in [(folder / name).resolve() for name in ours]:
+        raise InputError(f"{video} would be overwritten. Choose another --out.")
+    taken = [name for name in (*ours, UNFINISHED) if (folder / name).exists()]
+    if not (
+        overwrite or (FINDINGS not in taken and keeper.takes_over(footage.title, model.digest))
+    ):
+        require_free(taken, folder)
+    folder.mkdir(parents=True, exist_ok=True)  # a folder that cannot be made fails now
+    run = examiner.run(keeper)
+    write_json(keeper.path, run)  # the report and the video can take long, or fill the disk
+    for name in ours:
+        (folder / name).unlink(missing_ok=True)
+    write_video = partial(write_annotated, run, footage, examiner.travels)
+    write_train_outputs(run, folder, album, write_video if annotate and run.views else None)
+    keeper.path.unlink()
+    log.info("%s\n%s", train_summary(run), (folder / (REPORT if report else FINDINGS)).absolute())
     return run

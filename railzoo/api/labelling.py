@@ -1,15 +1,15 @@
 """A video's key frames, as pictures to label."""
 
 import logging
-from collections.abc import Iterator
+from itertools import takewhile
 from pathlib import Path
 
 import numpy as np
 
 from railzoo.core.errors import InputError
-from railzoo.io.files import require_empty, whole_file
-from railzoo.io.images import encode
-from railzoo.io.video import Footage, Shot
+from railzoo.io.files import new_folder
+from railzoo.io.images import write_picture
+from railzoo.io.video import Footage
 from railzoo.vision.entropy import entropy, extremes
 from railzoo.vision.motion import THUMB_WIDTH
 
@@ -36,23 +36,15 @@ def key_frames(
     """
     if count is not None and count < 1:
         raise InputError("--count must be at least 1.")
-    footage, folder = Footage(video), Path(out).expanduser()
-    require_empty(folder)
-
-    def scored() -> Iterator[tuple[Shot, float]]:
-        due = start
-        for shot in footage:
-            if stop is not None and shot.seconds > stop:
-                return
-            if shot.seconds >= due - 1e-3:
-                due = shot.seconds + 1 / SAMPLED_PER_S
-                yield shot, entropy(shot.pixels(THUMB_WIDTH, False))
-
+    footage, folder = Footage(video), new_folder(out)
+    shots = takewhile(
+        lambda shot: stop is None or shot.seconds <= stop, footage.at_most(SAMPLED_PER_S, start)
+    )
+    scored = ((shot, entropy(shot.pixels(THUMB_WIDTH, False))) for shot in shots)
     paths = []
-    for shot in extremes(scored(), REACH):
+    for shot in extremes(scored, REACH):
         paths.append(folder / f"frame_{shot.index:06d}.jpg")
-        with whole_file(paths[-1]) as partial:
-            partial.write_bytes(encode(shot.pixels(shot.size[0], True), quality=95))
+        write_picture(paths[-1], shot.pixels(shot.size[0], True), quality=95)
     for frame, reason in footage.problems:
         log.warning("%s, frame %s: %s", video, frame, reason)
     if not paths:

@@ -3,10 +3,8 @@
 import json
 import logging
 import re
-import warnings
 from argparse import ArgumentError
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import timedelta
 from difflib import get_close_matches
@@ -225,20 +223,3 @@ def _suggestion(files: Sequence[Path], flags: Sequence[str]) -> str:
         ):
             return f" Did you mean --{close[0]}?"
     return ""
-
-
-@contextmanager
-def quiet_libraries() -> Iterator[None]:
-    """Hide advice that does not apply here, such as more loader workers or a cloud logger."""
-    names = ("lightning.pytorch", "lightning.fabric", "timm", "huggingface_hub", "httpx")
-    levels = {logging.getLogger(name): logging.getLogger(name).level for name in names}
-    try:
-        for logger in levels:
-            logger.setLevel(logging.ERROR)
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", module=r"lightning\.|huggingface_hub\.")
-            warnings.filterwarnings("ignore", category=FutureWarning)
-            yield
-    finally:
-        for logger, level in levels.items():
-            logger.setLevel(level)

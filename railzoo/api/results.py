@@ -58,11 +58,8 @@ def examples_of(task: Task, data: LabelledData, split: str) -> list[Example]:
 
 def write_results(task: Task, data: LabelledData, split: str, folder: Path) -> dict[str, Any]:
     """Write what `task` has just scored, and return the content of `scores.json`."""
-    scores, evaluation, threshold = (
-        scores_of(task, data, split),
-        task.evaluation,
-        task.card.threshold,
-    )
+    scores = scores_of(task, data, split)
+    evaluation, threshold = task.evaluation, task.card.threshold
     if not task.trainer.is_global_zero:
         return scores
     assert evaluation is not None

@@ -6,7 +6,8 @@ from typing import Any
 
 from railzoo.api.examining import inspect_bogie
 from railzoo.api.inspecting import inspect_rail
-from railzoo.api.recipes import Options, Recipe, Recipes, as_flags, quiet_libraries, recipe_files
+from railzoo.api.quiet import quiet_libraries
+from railzoo.api.recipes import Options, Recipe, Recipes, as_flags, recipe_files
 from railzoo.api.results import scores_of, write_results
 from railzoo.core.errors import InputError
 from railzoo.core.shipped import DEFAULT_RECIPE
@@ -96,7 +97,7 @@ def _open(
     options: Options,
     recipe: Recipes | None,
 ) -> tuple[Recipe, Checkpoint, Path]:
-    files = recipe_files(recipe or [])
+    files, out = recipe_files(recipe or []), out and Path(out).expanduser()
     runs = [
         Path(place)
         for place in (out, *(f.parent for f in files[-1:]))
@@ -110,10 +111,10 @@ def _open(
     run = run_of(stored.path)
     # The run's own split, or pictures that it was trained on could be scored.
     settings = (data_settings(run) if run else {}) | ({"root": data} if data else {})
-    flags = as_flags({f"data.{name}": value for name, value in settings.items()}) + as_flags(
-        options
-    )
-    return Recipe(files, flags), stored, Path(out or run or "runs")
+    flags = as_flags({f"data.{name}": value for name, value in settings.items()})
+    cli = Recipe(files, flags + as_flags(options))
+    cli.datamodule.run = run
+    return cli, stored, Path(out or run or "runs")
 
 
 def scoring_recipe(stored: Checkpoint) -> str:

@@ -8,7 +8,7 @@ from railzoo.core.errors import InputError
 from railzoo.core.examination import Examination
 from railzoo.core.findings import FINDINGS_FORMAT, Inspection
 from railzoo.io.documents import read_document, write_json
-from railzoo.io.files import require_empty
+from railzoo.io.files import new_folder
 from railzoo.io.tables import write_csv
 from railzoo.report.outputs import FINDINGS
 from railzoo.survey.changes import Change, Changes, compare
@@ -20,7 +20,8 @@ SIDE_FIELDS = ("id", "chainage_m", "length_mm", "width_mm", "length_px", "width_
 
 def read_findings(path: str | Path) -> Any:
     """Read a `findings.json`, or the one in a folder: an `Inspection` or an `Examination`."""
-    file = Path(path, FINDINGS) if Path(path).is_dir() else Path(path)
+    given = Path(path).expanduser()
+    file = given / FINDINGS if given.is_dir() else given
     return read_document(file, Inspection, FINDINGS_FORMAT, bogies=Examination)
 
 
@@ -34,8 +35,7 @@ def diff(
         new: The same, of a later run.
         out: A new folder for `changes.json` and `changes.csv`. With none, nothing is written.
     """
-    if out:
-        require_empty(Path(out))
+    folder = new_folder(out) if out else None
     runs = [read_findings(run) if isinstance(run, str | Path) else run for run in (old, new)]
     if not all(isinstance(run, Inspection) for run in runs):
         raise InputError("`diff` compares two inspections of a rail, not of trains.")
@@ -45,12 +45,12 @@ def diff(
         log.warning(
             "Too few findings confirm how the runs line up. Check the pairs in the reports."
         )
-    if out:
+    if folder:
         sides = [f"{side}_{name}" for side in ("old", "new") for name in (*SIDE_FIELDS, "frame")]
         headings = ["state", "label", "defect", "inspected_before", *sides]
-        write_csv(Path(out, "changes.csv"), headings, map(_row, changes.changes))
-        write_json(Path(out, "changes.json"), changes)
-        log.info("%s", Path(out, "changes.csv").absolute())
+        write_csv(folder / "changes.csv", headings, map(_row, changes.changes))
+        write_json(folder / "changes.json", changes)
+        log.info("%s", (folder / "changes.csv").absolute())
     return changes
 
 

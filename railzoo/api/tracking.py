@@ -2,6 +2,7 @@
 
 import logging
 import os
+from argparse import ArgumentParser
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -17,6 +18,13 @@ from railzoo.report.plots import Example
 from railzoo.tasks.checkpoints import BEST
 
 log = logging.getLogger(__name__)
+
+
+def asks_for_wandb(flags: Sequence[str]) -> bool:
+    """As `--wandb`, or as `--wandb=true` from a mapping of options."""
+    parser = ArgumentParser(add_help=False, allow_abbrev=False)
+    parser.add_argument("--wandb", nargs="?", const="true", default="false")
+    return parser.parse_known_args(flags)[0].wandb.lower() in ("true", "yes")
 
 
 def start_run(folder: Path, name: str, config: dict[str, Any]) -> Any:

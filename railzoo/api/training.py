@@ -6,16 +6,20 @@ from typing import Any
 
 from lightning.pytorch.callbacks import ModelCheckpoint
 
-from railzoo.api.recipes import Options, Recipe, Recipes, as_flags, quiet_libraries, recipe_files
+from railzoo.annotations.records import SPLIT
+from railzoo.api.quiet import quiet_libraries
+from railzoo.api.recipes import Options, Recipe, Recipes, as_flags, recipe_files
 from railzoo.api.results import SCORES, write_results
 from railzoo.api.tracking import tracked
 from railzoo.core.errors import InputError
 from railzoo.core.shipped import DEFAULT_RECIPE
+from railzoo.io.documents import write_json
 from railzoo.io.files import is_taken, unused, write_text
 from railzoo.report.plots import plot_curves
 from railzoo.tasks import ClassificationTask
 from railzoo.tasks.checkpoints import BEST, CONFIG, LAST, read_checkpoint
 from railzoo.tasks.recording import History, Progress
+from railzoo.tasks.threads import RoomForLoaders
 
 SHARED_DATA = ("root", "width", "group", "split_seed", "validate_on", "train_frames", "workers")
 SHARED_TRAINER = ["accelerator", "devices", "num_nodes", "strategy", "max_epochs", "max_steps"]
@@ -43,7 +47,8 @@ def fit(
     """
     if resume is True and out is None:
         raise InputError("--resume needs --out, the folder of the run to go on with.")
-    checkpoint = Path(out or "", LAST) if resume is True else Path(resume) if resume else None
+    given = Path(out or "", LAST) if resume is True else resume
+    checkpoint = Path(given).expanduser() if given else None
     if checkpoint and checkpoint.is_dir():
         checkpoint /= LAST
     earlier = checkpoint.absolute().parents[1] if checkpoint else None
@@ -62,6 +67,7 @@ def fit(
     task: Any = cli.model
     task.network_config = cli.network_config()
     task.check(cli.datamodule)
+    cli.datamodule.run = earlier
     if resume is True and checkpoint and not checkpoint.exists():
         checkpoint = None  # killed within its first epoch
     if checkpoint:
@@ -73,7 +79,7 @@ def fit(
     task.prepare(cli.datamodule)  # bad data or parts fail here, before the folder is made
     _write_config(cli, run)
 
-    trainer.callbacks += [history, Progress(), *_savers(run)]  # type: ignore[attr-defined]
+    trainer.callbacks += [history, Progress(), RoomForLoaders(), *_savers(run)]  # type: ignore[attr-defined]
     with tracked(cli, run) as log_results:
         trainer.fit(task, datamodule=cli.datamodule, ckpt_path=checkpoint, weights_only=True)
         run = trainer.strategy.broadcast(run)
@@ -105,6 +111,7 @@ def finish(recipe: Recipes, out: Path, options: Options, trust: bool = False) ->
 def _write_config(cli: Recipe, run: Path) -> None:
     if cli.trainer.is_global_zero:
         write_text(run / CONFIG, cli.resolved())
+        write_json(run / SPLIT, cli.datamodule.record)
 
 
 def _fit_segmenter(cli: Recipe, run: Path) -> Path:

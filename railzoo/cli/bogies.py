@@ -1,12 +1,11 @@
 """The commands for rolling stock."""
 
-import inspect
 from argparse import ArgumentTypeError, Namespace
-from collections.abc import Callable
 from typing import Any
 
-import railzoo
-from railzoo.cli.field import add_inspection_flags, exit_status
+from railzoo.cli.calling import call, calling, exit_status
+from railzoo.cli.field import add_inspection_flags
+from railzoo.core.shipped import bogie_model
 
 
 def add_commands(inspections: Any, simulations: Any, data: Any) -> None:
@@ -35,14 +34,14 @@ def add_commands(inspections: Any, simulations: Any, data: Any) -> None:
     train.add_argument("--stop-s", type=float, help="the train stands for this long, half way")
     train.add_argument("--shake-px", type=float, help="the camera shakes and drifts")
     train.add_argument("--no-video", dest="video", action="store_false")
-    train.set_defaults(call=_calling("simulate_bogie"))
+    train.set_defaults(call=calling("simulate_bogie"))
 
     faults = simulations.add_parser("faults", help="paint faults into labelled frames")
     faults.add_argument("data", metavar="LABELLED")
     faults.add_argument("--out", required=True, metavar="DIR")
     faults.add_argument("--share", type=float, help="of the pictures (default: 0.3)")
     faults.add_argument("--seed", type=int)
-    faults.set_defaults(call=_calling("induce_faults"))
+    faults.set_defaults(call=calling("induce_faults"))
 
     keys = data.add_parser("keyframes", help="write a video's key frames, to be labelled")
     keys.add_argument("video", metavar="VIDEO_OR_FOLDER")
@@ -50,7 +49,7 @@ def add_commands(inspections: Any, simulations: Any, data: Any) -> None:
     keys.add_argument("--count", type=int, help="keep only so many, evenly spread")
     keys.add_argument("--start", type=float, metavar="SECONDS")
     keys.add_argument("--stop", type=float, metavar="SECONDS")
-    keys.set_defaults(call=_calling("key_frames"))
+    keys.set_defaults(call=calling("key_frames"))
 
 
 def _size(text: str) -> tuple[int, int]:
@@ -60,23 +59,6 @@ def _size(text: str) -> tuple[int, int]:
     return int(width), int(height)
 
 
-def _given(function: Callable[..., Any], args: Namespace) -> dict[str, Any]:
-    """The flags that were given and that `function` takes. Its own defaults hold for the rest."""
-    names = inspect.signature(function).parameters
-    return {
-        name: value for name, value in vars(args).items() if name in names and value is not None
-    }
-
-
-def _calling(name: str) -> Callable[[Namespace], None]:
-    def call(args: Namespace) -> None:
-        function = getattr(railzoo, name)
-        function(**_given(function, args))
-
-    return call
-
-
 def _inspect(args: Namespace) -> int:
-    named = "shipped-bogie" if args.model in (None, "shipped") else args.model
-    args.model = railzoo.load(named, args.engine, args.trust)
-    return exit_status(railzoo.inspect_bogie(**_given(railzoo.inspect_bogie, args)))
+    model = call("load", args, model=bogie_model(args.model))
+    return exit_status(call("inspect_bogie", args, model=model).not_inspected)

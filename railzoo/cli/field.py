@@ -4,10 +4,10 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import Any
 
-import railzoo
+from railzoo.cli.calling import call, calling, exit_status
 from railzoo.io.files import unused
 
-NOT_ALL_INSPECTED = 3
+TRUST = "let a checkpoint name network classes from outside railzoo, which runs their code"
 SURVEY_FLAGS: dict[str, dict[str, Any]] = {
     "line": {"help": "the line's name"},
     "rail": {"help": "which rail, such as left"},
@@ -35,15 +35,13 @@ def add_inspection_flags(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--overwrite", action="store_true", help="replace an inspection in --out")
     parser.add_argument("--engine", help="openvino-bf16, openvino-f32 or onnxruntime")
-    parser.add_argument(
-        "--trust", action="store_true", help="let a checkpoint run code that it names"
-    )
+    parser.add_argument("--trust", action="store_true", help=TRUST)
 
 
 def add_commands(commands: Any, inspections: Any, simulations: Any) -> None:
     demo = commands.add_parser("demo", help="simulate some track and a train, and inspect both")
     demo.add_argument("--out", metavar="DIR", help="default: railzoo-demo")
-    demo.set_defaults(call=_demo)
+    demo.set_defaults(call=calling("demo"))
 
     rail = inspections.add_parser("rail", help="line-scan frames of a rail")
     rail.add_argument("frames", nargs="+", metavar="FRAMES_OR_FOLDER")
@@ -68,52 +66,25 @@ def add_commands(commands: Any, inspections: Any, simulations: Any) -> None:
         "--frames", required=True, metavar="DIR", help="the folder that was inspected"
     )
     review.add_argument("--out", required=True, metavar="DIR", help="a new folder, in YOLO layout")
-    review.set_defaults(call=_review)
+    review.set_defaults(call=calling("labels_from_review"))
 
     track = simulations.add_parser("rail", help="a run along one rail")
     track.add_argument("--out", required=True, metavar="DIR")
-    track.add_argument("--frames", type=int, default=40)
-    track.add_argument("--seed", type=int, default=0, help="which track")
-    track.add_argument(
-        "--visit", type=int, default=0, help="later visits find some defects changed"
-    )
-    track.add_argument("--drift", type=float, default=0.0, help="odometer error, such as 0.01")
+    track.add_argument("--frames", type=int, help="default: 40")
+    track.add_argument("--seed", type=int, help="which track")
+    track.add_argument("--visit", type=int, help="later visits find some defects changed")
+    track.add_argument("--drift", type=float, help="odometer error, such as 0.01")
     track.add_argument("--reverse", action="store_true", help="run the other way")
-    track.set_defaults(call=_simulate)
-
-
-def exit_status(inspection: Any) -> int:
-    return NOT_ALL_INSPECTED if inspection.not_inspected else 0
-
-
-def _demo(args: Namespace) -> None:
-    railzoo.demo(args.out)
+    track.set_defaults(call=calling("simulate_rail"))
 
 
 def _inspect_rail(args: Namespace) -> int:
-    inspection = railzoo.inspect_rail(
-        args.frames,
-        args.out,
-        railzoo.load(args.model, args.engine, args.trust),
-        min_score=args.min_score,
-        survey=args.survey,
-        report=args.report,
-        overwrite=args.overwrite,
-        ray=args.ray,
-        **{name: getattr(args, name) for name in SURVEY_FLAGS},
-    )
-    return exit_status(inspection)
+    survey = {name: getattr(args, name) for name in SURVEY_FLAGS}
+    return exit_status(call("inspect_rail", args, model=call("load", args), **survey).not_inspected)
 
 
 def _diff(args: Namespace) -> int:
     beside = Path(args.new) if Path(args.new).is_dir() else Path(args.new).parent
-    changes = railzoo.diff(args.old, args.new, args.out or unused(beside / "diff"))
-    return NOT_ALL_INSPECTED if changes.counts["not inspected"] else 0
-
-
-def _review(args: Namespace) -> None:
-    railzoo.labels_from_review(args.review, args.frames, args.out)
-
-
-def _simulate(args: Namespace) -> None:
-    railzoo.simulate_rail(args.out, args.frames, args.seed, args.visit, args.drift, args.reverse)
+    return exit_status(
+        call("diff", args, out=args.out or unused(beside / "diff")).counts["not inspected"]
+    )

@@ -1,18 +1,41 @@
 """Parse a command, call its Python function, and turn the outcome into an exit status."""
 
 import argparse
+import atexit
+import gc
 import logging
+import re
+import warnings
 from collections.abc import Sequence
+from difflib import get_close_matches
+from typing import Any, NoReturn
 
 import railzoo
 from railzoo.cli import bogies, field, research
+from railzoo.cli.calling import BAD_INPUT, INTERRUPTED
 from railzoo.core.errors import InputError
 
-BAD_INPUT, INTERRUPTED = 2, 130
+ONLY_IN_FULL = {"torch", "torchvision", "lightning", "jsonargparse", "matplotlib", "pooch"}
+
+
+class _Parser(argparse.ArgumentParser):
+    """A mistake gets one line, with the nearest option or command."""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.set_defaults(parser=self)  # the innermost command's stays
+
+    def error(self, message: str) -> NoReturn:
+        known = [*self._option_string_actions]
+        known += [str(choice) for action in self._actions for choice in action.choices or ()]
+        typed = re.search(r"(?:invalid choice: '|unknown arguments: )([^' =]+)", message)
+        close = get_close_matches(typed[1], known, 1) if typed else []
+        fix = f"Did you mean {close[0]}?" if close else f"See `{self.prog} --help`."
+        self.exit(BAD_INPUT, f"{self.prog}: {message}. {fix}\n")
 
 
 def build_parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
+    parser = _Parser(
         "railzoo",
         description="Train, export and run railway inspection models.",
         epilog="Exit status: 0 all was inspected, 2 bad input or usage, 3 some was not inspected.",
@@ -39,7 +62,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     if hasattr(args, "options"):
         args.options = rest
     elif rest:
-        parser.error(f"unknown arguments: {' '.join(rest)}")
+        args.parser.error(f"unknown arguments: {' '.join(rest)}")
     log, handler = logging.getLogger("railzoo"), logging.StreamHandler()
     log.handlers, log.propagate = [handler], False
     log.setLevel(logging.INFO)
@@ -49,6 +72,22 @@ def main(argv: Sequence[str] | None = None) -> int:
         log.error("railzoo: %s", error)
     except OSError as error:  # a full disk, or a folder that may not be written
         log.error("railzoo: %s: %s", error.filename or "error", error.strerror or error)
+    except ModuleNotFoundError as error:
+        if (missing := (error.name or "").partition(".")[0]) not in ONLY_IN_FULL:
+            raise
+        log.error(
+            "railzoo: this needs %s, which the field install lacks. In a clone: pip install .",
+            missing,
+        )
     except KeyboardInterrupt:
         return INTERRUPTED
     return BAD_INPUT
+
+
+def run() -> NoReturn:
+    """As a program, which may set up its whole process."""
+    # Otherwise the collector walks torch's million objects many times over, and again at exit.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
+    warnings.filterwarnings("ignore", module=r"PIL\.")  # a bad picture has our own message
+    raise SystemExit(main())

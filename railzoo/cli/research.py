@@ -1,11 +1,11 @@
 """The commands that make and score models."""
 
-import argparse
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
+from operator import attrgetter
 from typing import Any
 
-import railzoo
-from railzoo.cli.field import NOT_ALL_INSPECTED, exit_status
+from railzoo.cli.calling import call, calling, exit_status
+from railzoo.cli.field import TRUST
 from railzoo.core.shipped import plugin_models, recipes, sweeps
 from railzoo.io.files import read_text
 
@@ -14,7 +14,7 @@ MORE = (
     "--model.optimizer.lr 0.002. --print_config lists them all with their values, and "
     "`--data.help DetectionData` and `--model.help DetectionTask` explain them."
 )
-TRUST = "let the checkpoint name network classes from outside railzoo, which runs their code"
+FIT_FLAGS = "Flags of `railzoo fit` may follow, such as --max_images 24000 or --wandb."
 
 
 def add_commands(commands: Any, data: Any) -> None:
@@ -33,9 +33,15 @@ def add_commands(commands: Any, data: Any) -> None:
         ("predict", "inspect every picture in --data.root with a checkpoint"),
     ):
         score = _recipe_command(commands, name, purpose)
-        score.add_argument("--ckpt_path", help="a run, a checkpoint or `shipped` (default: --out)")
+        score.add_argument(
+            "--ckpt_path",
+            dest="checkpoint",
+            help="a run, a checkpoint or `shipped` (default: --out)",
+        )
         score.add_argument("--out", metavar="RUN", help="results go to a new folder in it")
-        score.set_defaults(call=_score, stage=name)
+        score.set_defaults(
+            call=calling(name, attrgetter("not_inspected") if name == "predict" else None)
+        )
 
     export = commands.add_parser("export", help="turn a run into one checked ONNX file")
     export.add_argument("checkpoint", metavar="RUN_OR_CHECKPOINT")
@@ -51,59 +57,60 @@ def add_commands(commands: Any, data: Any) -> None:
     export.add_argument("--mm-per-px", type=float, help="the scale along the rail")
     export.add_argument("--overwrite", action="store_true")
     export.add_argument("--trust", action="store_true", help=TRUST)
-    export.set_defaults(call=_export)
+    export.set_defaults(call=calling("export_model"))
 
-    compare = _experiment(commands, "compare", "train or load models, and set them side by side")
+    compare = _with_options(
+        commands, "compare", "train or load models, and compare them", FIT_FLAGS
+    )
     compare.add_argument("models", nargs="+", metavar="RECIPE_OR_RUN")
     compare.add_argument("--out", required=True, metavar="DIR", help="an unfinished one resumes")
-    compare.add_argument("--seeds", type=int, nargs="+", default=[0])
-    compare.add_argument("--split", choices=("val", "test"), default="test")
-    compare.add_argument("--noise", type=float, nargs="*", default=[0.05, 0.1])
+    compare.add_argument("--seeds", type=int, nargs="+", help="default: 0")
+    compare.add_argument("--split", choices=("val", "test"), help="default: test")
+    compare.add_argument("--noise", type=float, nargs="*", help="default: 0.05 0.1")
     compare.add_argument("--trust", action="store_true", help=TRUST)
     compare.set_defaults(call=_compare)
 
-    sweep = _experiment(commands, "sweep", "run a W&B sweep file here, with no server")
+    sweep = _with_options(commands, "sweep", "run a W&B sweep file here, with no server", FIT_FLAGS)
     sweep.add_argument("file", metavar="SWEEP.yaml", help="a path or shipped name")
     sweep.add_argument("--out", metavar="DIR", help="an unfinished one resumes")
     sweep.add_argument("--count", type=int, help="at most so many runs")
-    sweep.set_defaults(call=_sweep)
+    sweep.set_defaults(call=calling("sweep", attrgetter("failed")))
 
     check = data.add_parser("check", help="look labelled pictures over before training")
     check.add_argument("data", metavar="DIR")
     check.add_argument("--out", metavar="DIR", help="default: railzoo-check")
-    check.set_defaults(call=_check)
+    check.add_argument("--kind", choices=("rail", "bogie"), help="default: told from the labels")
+    check.add_argument("--data.group", dest="group", metavar="REGEX", help="as for fit")
+    check.add_argument("--data.split_seed", dest="split_seed", type=int, help="as for fit")
+    check.set_defaults(call=calling("check_data"))
 
     fetch = data.add_parser("fetch", help="download a public data set, with checksums")
     fetch.add_argument("name", help="rail400 or india-wagons")
     fetch.add_argument("--out", metavar="DIR", help="default: a folder of that name")
     fetch.add_argument("--mirror", metavar="URL", help="a copy of the upstream repository's files")
-    fetch.set_defaults(call=_fetch)
+    fetch.set_defaults(call=calling("fetch"))
 
 
-def _recipe_command(commands: Any, name: str, purpose: str) -> argparse.ArgumentParser:
-    parser: argparse.ArgumentParser = commands.add_parser(
-        name, help=purpose, description=purpose, epilog=MORE, allow_abbrev=False
-    )
-    parser.add_argument(
-        "-c",
-        "--config",
-        action="append",
-        metavar="RECIPE",
-        help="a path or shipped name; repeat it to overlay (default: rail/fast)",
-    )
-    parser.add_argument("--data.root", dest="data", metavar="DIR", help="the labelled pictures")
-    parser.add_argument("--trust", action="store_true", help=TRUST)
-    parser.set_defaults(options=[])
-    return parser
-
-
-def _experiment(commands: Any, name: str, purpose: str) -> argparse.ArgumentParser:
-    more = "Flags of `railzoo fit` may follow, such as --max_images 24000 or --wandb."
-    parser: argparse.ArgumentParser = commands.add_parser(
+def _with_options(commands: Any, name: str, purpose: str, more: str = MORE) -> ArgumentParser:
+    """A command that hands the flags which it does not know to a recipe."""
+    parser: ArgumentParser = commands.add_parser(
         name, help=purpose, description=purpose, epilog=more, allow_abbrev=False
     )
     parser.add_argument("--data.root", dest="data", metavar="DIR", help="the labelled pictures")
     parser.set_defaults(options=[])
+    return parser
+
+
+def _recipe_command(commands: Any, name: str, purpose: str) -> ArgumentParser:
+    parser = _with_options(commands, name, purpose)
+    parser.add_argument(
+        "-c",
+        "--config",
+        dest="recipe",
+        action="append",
+        help="a path or shipped name; repeat it to overlay (default: rail/fast)",
+    )
+    parser.add_argument("--trust", action="store_true", help=TRUST)
     return parser
 
 
@@ -116,52 +123,8 @@ def _list(_: Namespace) -> None:
 
 
 def _compare(args: Namespace) -> int:
-    comparison = railzoo.compare(
-        args.models,
-        args.data,
-        args.out,
-        args.options,
-        args.seeds,
-        args.split,
-        args.noise,
-        args.trust,
-    )
-    return NOT_ALL_INSPECTED if comparison.failed else 0
-
-
-def _sweep(args: Namespace) -> int:
-    comparison = railzoo.sweep(args.file, args.data, args.out, args.options, args.count)
-    return NOT_ALL_INSPECTED if comparison.failed else 0
+    return exit_status(call("compare", args, data=args.data).failed)
 
 
 def _fit(args: Namespace) -> None:
-    resume = args.ckpt_path or args.resume
-    railzoo.fit(args.config, args.data, args.out, args.options, resume, args.trust)
-
-
-def _score(args: Namespace) -> int:
-    stage = getattr(railzoo, args.stage)
-    result = stage(args.ckpt_path, args.data, args.out, args.options, args.config, args.trust)
-    return exit_status(result) if args.stage == "predict" else 0
-
-
-def _export(args: Namespace) -> None:
-    railzoo.export_model(
-        args.checkpoint,
-        args.out,
-        args.int8,
-        data=args.data,
-        recall=args.recall,
-        false_alarms=args.false_alarms,
-        mm_per_px=args.mm_per_px,
-        overwrite=args.overwrite,
-        trust=args.trust,
-    )
-
-
-def _check(args: Namespace) -> None:
-    railzoo.check_data(args.data, args.out)
-
-
-def _fetch(args: Namespace) -> None:
-    railzoo.fetch(args.name, args.out, args.mirror)
+    call("fit", args, resume=args.ckpt_path or args.resume)

@@ -70,6 +70,16 @@ class Card(msgspec.Struct, kw_only=True):
     engines: list[str] = []  # those that passed the export check, fastest first
     notes: dict[str, str] = {}  # terms, limits and credit
 
+    def described(self: Any, digest: str, engine: str, min_score: float) -> dict[str, Any]:
+        """The `model` entry of `findings.json`."""
+        return {
+            "sha256": digest,
+            "engine": engine,
+            "classes": self.classes,
+            "min_score": min_score,
+            "trained_on": self.training.get("data"),
+        }
+
 
 class ModelCard(Card, kw_only=True):
     """Of a detector."""

@@ -12,6 +12,7 @@ CONDITIONS = ("sound", "broken", "hanging", "dragging")
 DEFECT = "defect"  # what a part that is not sound is scored as
 FOREIGN, OBSTRUCTION = NOT_PARTS = "foreign object", "obstruction"
 IGNORED = 255  # in a class map, where 0 is the background and 1 the first class
+PICTURE_WIDTH = 768  # in network pixels, by default
 
 Window = tuple[slice, slice]
 
@@ -22,6 +23,10 @@ def split_label(label: str) -> tuple[str, int]:
     if name and condition.casefold() in CONDITIONS:
         return name, CONDITIONS.index(condition.casefold())
     return label, 0
+
+
+def joined_label(name: str, condition: str) -> str:
+    return name if condition == CONDITIONS[0] else f"{name}:{condition}"
 
 
 def window_of(xyxy: Sequence[float] | Array) -> Window:

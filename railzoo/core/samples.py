@@ -41,6 +41,7 @@ class LabelledSet:
     classes: list[str]
     samples: list[Sample] = field(default_factory=list)
     notes: dict[str, list[Path]] = field(default_factory=dict)
+    folder: Path = Path()  # that was read
 
     def note(self, oddity: str, file: Path) -> None:
         self.notes.setdefault(oddity, []).append(file)

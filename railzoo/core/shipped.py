@@ -3,8 +3,7 @@
 import logging
 from collections.abc import Callable
 from difflib import get_close_matches
-from importlib.metadata import entry_points
-from importlib.resources import files
+from importlib import metadata, resources
 from pathlib import Path
 
 from railzoo.core.errors import InputError
@@ -17,8 +16,15 @@ BOGIE_MODEL = _WEIGHTS / "bogie-fast.onnx"
 BOGIE_WEIGHTS = _WEIGHTS / "bogie-fast.ckpt"
 
 
+def bogie_model(named: str | Path | None) -> str | Path:
+    """Where bogies are meant, `shipped` and no name at all are the bogie model."""
+    return BOGIE_MODEL if not named or named == "shipped" else named
+
+
 def _yaml_files(package: str, pattern: str) -> list[Path]:
-    return sorted(Path(str(files(package))).glob(pattern), key=lambda path: path.with_suffix(""))
+    return sorted(
+        Path(str(resources.files(package))).glob(pattern), key=lambda path: path.with_suffix("")
+    )
 
 
 def recipes() -> dict[str, Path]:
@@ -28,7 +34,7 @@ def recipes() -> dict[str, Path]:
         for folder in ("rail", "bogie")
         for path in _yaml_files("railzoo.recipes", f"{folder}/*.yaml")
     }
-    for entry in entry_points(group="railzoo.recipes"):
+    for entry in metadata.entry_points(group="railzoo.recipes"):
         try:
             paths = _yaml_files(entry.module, "*.yaml")
         except Exception as error:  # whatever a plug-in's import raises must not stop other recipes
@@ -45,7 +51,7 @@ def sweeps() -> dict[str, Path]:
 
 def plugin_models() -> dict[str, str]:
     """The class path of each network or part that an installed plug-in declares."""
-    return {e.name: f"{e.module}.{e.attr}" for e in entry_points(group="railzoo.models")}
+    return {e.name: f"{e.module}.{e.attr}" for e in metadata.entry_points(group="railzoo.models")}
 
 
 def find_recipe(name: str | Path, named: Callable[[], dict[str, Path]] = recipes) -> Path:

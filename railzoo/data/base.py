@@ -1,6 +1,7 @@
 """What every DataModule shares: reading, splitting, and sharing work out among ranks."""
 
 import logging
+import multiprocessing
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -13,11 +14,15 @@ from lightning import LightningDataModule
 from torch.utils.data import DataLoader
 
 from railzoo.annotations.layouts import read_labelled
+from railzoo.annotations.records import split_as_in, split_record
 from railzoo.annotations.splits import complete_splits, copies, leave_out
 from railzoo.core.errors import InputError
+from railzoo.core.parallel import cores
 from railzoo.core.samples import SPLITS, LabelledSet, Sample
 
 log = logging.getLogger(__name__)
+
+GPU_WORKERS = 4
 
 
 class LabelledData(LightningDataModule):
@@ -25,6 +30,8 @@ class LabelledData(LightningDataModule):
 
     outlined = False  # whether it needs masks, and splits by bogie
     mm_per_px: float | None = None
+    run: Path | None = None  # whose split is repeated
+    cpu_workers = 0  # for items that cost about as much to make as to learn from
     spec: Any
 
     def __init__(
@@ -35,7 +42,7 @@ class LabelledData(LightningDataModule):
         split_seed: int,
         validate_on: str | None,
         train_frames: int | None,
-        workers: int,
+        workers: int | None,
     ) -> None:
         super().__init__()
         if batch_size < 2 or (train_frames is not None and train_frames < 1):
@@ -54,7 +61,9 @@ class LabelledData(LightningDataModule):
         if self.root is None:
             raise InputError("No data given. Add --data.root with a folder of labelled pictures.")
         labelled = self.renamed(read_labelled(self.root, self.outlined))
-        labelled = complete_splits(labelled, self.split_seed, self.group, self.outlined)
+        kept = self.run and split_as_in(self.run, labelled, self.group, self.split_seed)
+        labelled = kept or complete_splits(labelled, self.split_seed, self.group, self.outlined)
+        self.record = split_record(labelled, self.group, self.split_seed)
         if self.validate_on:
             labelled = leave_out(labelled, self.validate_on)
         if self.train_frames and len(train := labelled.split("train")) > self.train_frames:
@@ -64,9 +73,8 @@ class LabelledData(LightningDataModule):
             )
         counts = ", ".join(f"{len(labelled.split(split))} {split}" for split in SPLITS)
         log.info("%s layout: %s; classes %s", labelled.layout, counts, ", ".join(labelled.classes))
-        for copy, original in (
-            [labelled.samples[n] for n in pair] for pair in copies(labelled.samples)
-        ):
+        for pair in copies(labelled.samples):
+            copy, original = (labelled.samples[index] for index in pair)
             if copy.split != original.split:
                 labelled.note("pictures that are in two splits, which flatters scores", copy.image)
         for oddity, files in labelled.notes.items():
@@ -100,15 +108,27 @@ class LabelledData(LightningDataModule):
             )
         return samples
 
+    def loader_processes(self) -> int:
+        """As many as were asked for; else some, if training would wait and a core is free."""
+        if self.workers is not None:
+            return self.workers
+        if not self.trainer:
+            return 0
+        on_cpu, devices = self.trainer.strategy.root_device.type == "cpu", self.trainer.num_devices
+        count = min(self.cpu_workers if on_cpu else GPU_WORKERS, cores() // devices - 1)
+        # A process that is not forked runs the user's script again, unless that has a guard.
+        return count if count > 0 and multiprocessing.get_start_method() == "fork" else 0
+
     def training_loader(
         self, items: Any, batch_size: int, collate: Callable[[Any], Any] | None = None
     ) -> DataLoader[Any]:
-        (rank, ranks), count = self._rank(), len(items)
+        (rank, ranks), count, workers = self._rank(), len(items), self.loader_processes()
         return DataLoader(
             items,
             min(batch_size, count // ranks),
             sampler=range(rank, count - count % ranks, ranks),
-            num_workers=self.workers,
+            num_workers=workers,
+            persistent_workers=workers > 0,  # or each epoch would read its pictures again
             collate_fn=collate,
             drop_last=True,
         )

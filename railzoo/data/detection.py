@@ -14,6 +14,7 @@ from railzoo.data.augment import RailAugment
 from railzoo.data.base import LabelledData, warn_of
 from railzoo.data.frames import Frame, RandomCrops, collate_crops, load_frames
 from railzoo.vision.planning import fit_plan
+from railzoo.vision.strips import OFF_THE_RAIL
 
 log = logging.getLogger(__name__)
 
@@ -38,7 +39,7 @@ class DetectionData(LabelledData):
         frame_noise: Gaussian noise on scored frames, as a share of full scale.
         input_noise: The same, added to the strip at the network's scale.
         mm_per_px: The scale along the rail, for sizes in mm and false alarms per km.
-        workers: Loader processes. Strips are kept in memory, so a CPU needs none.
+        workers: Loader processes. By default up to four for a GPU, and none for a CPU.
         train_frames: Train on only so many pictures, evenly spread.
     """
 
@@ -57,7 +58,7 @@ class DetectionData(LabelledData):
         frame_noise: float = 0.0,
         input_noise: float = 0.0,
         mm_per_px: float | None = None,
-        workers: int = 0,
+        workers: int | None = None,
         train_frames: int | None = None,
     ) -> None:
         super().__init__(root, batch_size, group, split_seed, validate_on, train_frames, workers)
@@ -132,4 +133,6 @@ def _announced(frames: list[Frame]) -> list[Frame]:
     for problem in sorted({frame.problem for frame in frames} - {""}):
         names = [frame.sample.image.name for frame in frames if frame.problem == problem]
         warn_of(f"pictures that cannot be inspected ({problem})", names)
+    if lost := [f for f in frames if f.strip and f.strip.loses(f.sample.truth.xyxy)]:
+        warn_of(OFF_THE_RAIL, [frame.sample.image.name for frame in lost])
     return frames

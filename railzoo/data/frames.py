@@ -1,7 +1,6 @@
 """Labelled frames as data sets: random crops to train on, whole strips to score."""
 
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from zlib import crc32
 
@@ -13,6 +12,7 @@ from torch.utils.data import Dataset
 from railzoo.core.card import StripPlan
 from railzoo.core.detections import Array, Detections
 from railzoo.core.errors import NotInspectable
+from railzoo.core.parallel import on_all_cores
 from railzoo.core.samples import Sample
 from railzoo.data.augment import RailAugment
 from railzoo.data.base import item_rng
@@ -21,6 +21,7 @@ from railzoo.io.images import Picture
 from railzoo.vision.strips import Strip, cut_strip
 
 ON_A_BOX = 0.7  # share of crops that are placed on a labelled box
+MAX_DONORS = 1000  # frames whose marks are pasted onto others
 
 Targets = list[dict[str, Tensor]]  # for each picture, "boxes" (n, 4) and "labels" (n,)
 
@@ -55,8 +56,7 @@ def load_frames(
             strip = replace(strip, pixels=noisy(strip.pixels, input_noise, sample))
         return Frame(sample, strip)
 
-    with ThreadPoolExecutor(torch.get_num_threads()) as pool:
-        return list(pool.map(load, samples))
+    return list(on_all_cores(load, samples))
 
 
 def noisy(pixels: Array, share: float, sample: Sample) -> Array:
@@ -89,7 +89,8 @@ class RandomCrops(Dataset[tuple[Array, Detections]]):
         self.boxes = Detections.join([truth for _, truth in self.strips])
         self.owners = np.repeat(np.arange(len(self.strips)), [len(t) for _, t in self.strips])
         self.odds = np.cumsum(np.bincount(self.boxes.labels)[self.boxes.labels] ** -0.3)
-        self.marks = [m for strip in self.strips if augment.paste for m in lift_marks(*strip)]
+        donors = self.strips[:: 1 + len(self.strips) // MAX_DONORS] if augment.paste else []
+        self.marks = [mark for strip in donors for mark in lift_marks(*strip)]
 
     def __len__(self) -> int:
         return self.count

@@ -8,11 +8,11 @@ import numpy as np
 
 from railzoo.annotations.coco import CocoWriter
 from railzoo.core.errors import InputError
-from railzoo.core.parts import CONDITIONS, FOREIGN, IGNORED, OBSTRUCTION, window_of
+from railzoo.core.parts import CONDITIONS, FOREIGN, IGNORED, OBSTRUCTION, joined_label, window_of
 from railzoo.data.parts import SegmentationData
 from railzoo.data.scenes import Scenes
-from railzoo.io.files import require_empty, whole_file
-from railzoo.io.images import encode
+from railzoo.io.files import new_folder
+from railzoo.io.images import write_picture
 from railzoo.simulate.edits import Edit, edited
 
 log = logging.getLogger(__name__)
@@ -27,8 +27,7 @@ def induce_faults(data: str | Path, out: str | Path, share: float = 0.3, seed: i
     """
     if not 0 <= share <= 0.5:
         raise InputError(f"--share runs from 0 to 0.5, not {share}.")
-    folder, rng = Path(out).expanduser(), np.random.default_rng(seed)
-    require_empty(folder)
+    folder, rng = new_folder(out), np.random.default_rng(seed)
     module = SegmentationData(str(data))
     classes, writers = module.spec.classes, defaultdict[str, CocoWriter](CocoWriter)
     edits: list[Edit | None] = ["cut", "removal", "harmless", None]
@@ -42,8 +41,7 @@ def induce_faults(data: str | Path, out: str | Path, share: float = 0.3, seed: i
             scene = edited(scene, rng.choice(sound), edit, classes, rng)
         coco = writers[split]
         name = f"{split}/{sample.image.parent.name}-{len(coco.document.images):06d}.png"
-        with whole_file(folder / name) as partial:
-            partial.write_bytes(encode(scene.picture, ".png"))
+        write_picture(folder / name, scene.picture)
         coco.add_picture(name, sample.size)
         rest, parts = scene.class_map % IGNORED, scene.parts
         for box, label, mask, condition in zip(
@@ -51,7 +49,7 @@ def induce_faults(data: str | Path, out: str | Path, share: float = 0.3, seed: i
         ):
             whole = np.zeros_like(rest)
             whole[window_of(box)] = mask
-            coco.add_mask(f"{classes[label]}:{CONDITIONS[condition]}".removesuffix(":sound"), whole)
+            coco.add_mask(joined_label(classes[label], CONDITIONS[condition]), whole)
             rest[whole > 0] = 0
         for label in np.unique(rest[rest > 0]) - 1:
             coco.add_mask(classes[label], rest == label + 1, crowd=classes[label] != OBSTRUCTION)

@@ -3,15 +3,13 @@
 from dataclasses import replace
 from typing import Any
 
-from msgspec import structs
-
 from railzoo.annotations.layouts import with_classes
 from railzoo.core.card import StripPlan
-from railzoo.core.parts import DEFECT, OBSTRUCTION, split_label
+from railzoo.core.parts import DEFECT, OBSTRUCTION, PICTURE_WIDTH, split_label
 from railzoo.core.samples import LabelledSet, Sample
 from railzoo.data.augment import RailAugment
 from railzoo.data.detection import DetectionData
-from railzoo.vision.planning import fit_plan
+from railzoo.vision.planning import whole_picture_plan
 
 
 class PartBoxes(DetectionData):
@@ -25,7 +23,7 @@ class PartBoxes(DetectionData):
 
     def __init__(
         self,
-        width: int = 768,
+        width: int = PICTURE_WIDTH,
         batch_size: int = 6,
         crop_length: int = 128,
         augment: RailAugment | None = None,
@@ -50,5 +48,4 @@ class PartBoxes(DetectionData):
         return with_classes(merged, sorted(set(names) - {OBSTRUCTION}))
 
     def plan(self, samples: list[Sample]) -> StripPlan:
-        scale = self.width / fit_plan(samples, use_rail=False).frame_width_px
-        return structs.replace(fit_plan(samples, False, scale), columns_alike=False)
+        return whole_picture_plan(samples, self.width)

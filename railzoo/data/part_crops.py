@@ -177,16 +177,10 @@ class Triplets(_PartItems):
             box, mask = _stray(scene, box, rng)
             neighbours, name, condition = [mask, mask], 0, 0
         sides = box[2:] - box[:2]
-        crop = triplet(
-            scene.picture,
-            box
-            + rng.normal(0, 0.4 + 0.01 * np.tile(sides, 2)).clip(
-                -0.2 * sides.min(), 0.2 * sides.min()
-            ),
-            mask,
-            neighbours,
-        )
-        crop[:3] = self.augment.relight(np.dstack(list(crop[:3])), rng).transpose(2, 0, 1)
+        most = 0.2 * sides.min()
+        jitter = rng.normal(0, 0.4 + 0.01 * np.tile(sides, 2)).clip(-most, most)
+        crop = triplet(scene.picture, box + jitter, mask, neighbours)
+        crop[:3] = self.augment.relight(cv2.merge(list(crop[:3])), rng).transpose(2, 0, 1)
         _roughen(crop[3:], rng)
         across, down = self.augment.flips(rng)
         return crop[:, ::down, ::across].copy(), int(name), int(condition)

@@ -8,7 +8,7 @@ from torch.utils.data import DataLoader
 
 from railzoo.core.card import PartSpec
 from railzoo.core.errors import InputError
-from railzoo.core.parts import FOREIGN, IGNORED, NOT_PARTS, split_label
+from railzoo.core.parts import FOREIGN, IGNORED, NOT_PARTS, PICTURE_WIDTH, split_label
 from railzoo.data.base import LabelledData
 from railzoo.data.part_crops import BogieAugment, MaskCrops, Triplets
 from railzoo.data.scenes import Scenes
@@ -36,7 +36,7 @@ class SegmentationData(LabelledData):
         train_frames: Train on only so many pictures, evenly spread.
         frame_noise: Gaussian noise on scored pictures, as a share of full scale.
         input_noise: The same, added at the network's scale.
-        workers: Loader processes.
+        workers: Loader processes. By default up to four for a GPU; for a CPU, one for triplets.
     """
 
     outlined = True
@@ -44,7 +44,7 @@ class SegmentationData(LabelledData):
     def __init__(
         self,
         root: str | None = None,
-        width: int = 768,
+        width: int = PICTURE_WIDTH,
         crop: tuple[int, int] = (256, 160),
         batch_size: int = 6,
         epoch_images: int = 6000,
@@ -55,7 +55,7 @@ class SegmentationData(LabelledData):
         train_frames: int | None = None,
         frame_noise: float = 0.0,
         input_noise: float = 0.0,
-        workers: int = 0,
+        workers: int | None = None,
     ) -> None:
         super().__init__(root, batch_size, group, split_seed, validate_on, train_frames, workers)
         if not 64 <= width <= 4096 or epoch_images < 2 or any(n < 32 or n % 32 for n in crop):
@@ -103,6 +103,8 @@ class SegmentationData(LabelledData):
 
 class TripletData(SegmentationData):
     """The same pictures as parts to classify. Sixteen parts count as one image."""
+
+    cpu_workers = 1
 
     def triplets(self, split: str, count: int) -> Triplets:
         return Triplets(self.frames(split), self.augment, count)

@@ -87,14 +87,11 @@ class Scenes(Sequence[Outlined]):
     def _outlines(self, sample: Sample, size: tuple[int, int]) -> tuple[Parts, Array, Array]:
         outlines, every = sample.outlines, Detections.join([sample.truth, sample.crowds])
         assert outlines is not None
-        zoom, regions = (
-            np.tile(np.divide(size, sample.size), 2),
-            [*outlines.truth, *outlines.crowds],
-        )
+        zoom = np.tile(np.divide(size, sample.size), 2)
+        regions = [*outlines.truth, *outlines.crowds]
         class_map, kept, boxes, masks = np.zeros(size[::-1], np.uint8), [], [], []
-        for n in np.argsort(
-            -every.sizes.prod(1), kind="stable"
-        ):  # a small part lies on a large one
+        # The largest first: a small part lies on a large one.
+        for n in np.argsort(-every.sizes.prod(1), kind="stable"):
             mask = np.ascontiguousarray(regions[n]()[window_of(every.xyxy[n])])
             x0, y0 = np.minimum(
                 np.rint(every.xyxy[n, :2].astype(int) * zoom[:2]), np.subtract(size, 1)

@@ -8,16 +8,16 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from railzoo.api.quiet import quiet_libraries
 from railzoo.api.recipes import (
     Options,
     Recipes,
     as_flags,
     is_trained,
-    quiet_libraries,
     recipe_files,
 )
 from railzoo.api.scoring import scored_pictures
-from railzoo.api.tracking import log_table
+from railzoo.api.tracking import asks_for_wandb, log_table
 from railzoo.core.comparison import COMPARISON_FORMAT, Comparison, Entry, Job, Outcome
 from railzoo.core.errors import InputError
 from railzoo.experiments.cost import measure
@@ -90,7 +90,7 @@ class Bench:
                 log.error("%s could not be timed: %s", entry.name, error)
         comparison = Comparison(data=title, split=first.split, flags=flags, entries=entries)
         log.info("%s", write_comparison(comparison, self.folder))
-        if "--wandb" in flags:
+        if asks_for_wandb(flags):
             log_table(self.folder, *flat_table(comparison))
         return comparison
 

@@ -20,7 +20,7 @@ from railzoo.data.parts import SegmentationData
 from railzoo.export.bundles import export_bundle
 from railzoo.export.graph import quantise, trace, with_card
 from railzoo.export.parity import choose_engines, passes, run_trial
-from railzoo.io.files import whole_file
+from railzoo.io.files import write_bytes
 from railzoo.io.images import Picture
 from railzoo.metrics.evaluation import Wish
 from railzoo.models import Detector
@@ -81,8 +81,7 @@ def export_model(
         graph = export_bundle(stored, card, module, trust)
     else:
         graph = _export_detector(stored.network(trust), card, module, wish)
-    with whole_file(target) as partial_file:
-        partial_file.write_bytes(with_card(graph, card))
+    write_bytes(target, with_card(graph, card))
     log.info(
         "%s, %.1f MB, runs on %s", target, target.stat().st_size / 1e6, ", ".join(card.engines)
     )
@@ -127,6 +126,7 @@ def _data_for(stored: Checkpoint, root: str | Path | None, mm_per_px: float | No
         module = SegmentationData(**settings)
     else:
         module = (DetectionData if stored.card.plan.columns_alike else PartBoxes)(**settings)
+    module.run = run
     module.adopt(stored.spec)
     return module
 

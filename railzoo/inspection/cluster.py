@@ -6,7 +6,8 @@ from typing import Any
 
 from railzoo.core.errors import InputError
 from railzoo.core.findings import FrameRecord
-from railzoo.inspection.frames import FrameJob, batches, in_order
+from railzoo.core.parallel import in_order
+from railzoo.inspection.frames import FrameJob, batches
 from railzoo.runtime.detector import ExportedDetector
 
 BATCH_FRAMES = 32

@@ -1,29 +1,15 @@
 """The work on one frame, and doing it for many on all cores."""
 
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
 
 from railzoo.core.errors import NotInspectable
 from railzoo.core.findings import FrameRecord
+from railzoo.core.parallel import cores, on_all_cores
+from railzoo.io.files import stamp_of
 from railzoo.runtime.detector import RailDetector
-from railzoo.runtime.engines import cores
 from railzoo.vision.strips import across_and_along
-
-Item = TypeVar("Item")
-Handle = TypeVar("Handle")
-Result = TypeVar("Result")
-
-
-def stamp_of(path: Path) -> tuple[int, int]:
-    try:
-        status = path.stat()
-    except OSError:
-        return 0, 0
-    return status.st_size, status.st_mtime_ns
 
 
 @dataclass(frozen=True)
@@ -53,34 +39,6 @@ class FrameJob:
         boxes.sort(key=lambda box: -box[1])
         head = seen.rail.start * across, seen.rail.stop * across
         return FrameRecord(name, stamp, None, along, seen.rail.sideways, head, boxes, [*seen.blind])
-
-
-def in_order(
-    items: Iterable[Item],
-    submit: Callable[[Item], Handle],
-    collect: Callable[[Handle], Result],
-    ahead: int,
-) -> Iterator[Result]:
-    """Results in the order of `items`, with at most `ahead` under way, so memory stays flat."""
-    pending: deque[Handle] = deque()
-    for item in items:
-        pending.append(submit(item))
-        if len(pending) >= ahead:
-            yield collect(pending.popleft())
-    yield from map(collect, pending)
-
-
-def on_all_cores(
-    work: Callable[[Item], Result], items: Iterable[Item], ahead: int = 0
-) -> Iterator[Result]:
-    """Decoders and engines release the interpreter's lock, so threads are enough."""
-    with ThreadPoolExecutor(cores()) as pool:
-        yield from in_order(
-            items,
-            lambda item: pool.submit(work, item),
-            lambda done: done.result(),
-            ahead or 4 * cores(),
-        )
 
 
 def batches(names: list[str], size: int) -> Iterator[list[str]]:

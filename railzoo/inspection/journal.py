@@ -7,7 +7,8 @@ from pathlib import Path
 import msgspec
 
 from railzoo.core.findings import FrameRecord
-from railzoo.inspection.frames import FrameJob, stamp_of
+from railzoo.inspection.frames import FrameJob
+from railzoo.io.files import stamp_of
 
 JOURNAL_FORMAT = 1
 

@@ -14,7 +14,7 @@ from railzoo.core.findings import FrameRecord, Inspection
 from railzoo.inspection.cluster import examine_on_ray
 from railzoo.inspection.frames import FrameJob, examine_here
 from railzoo.inspection.journal import Journal
-from railzoo.io.files import find_names, natural_key
+from railzoo.io.files import find_names, is_video, natural_key
 from railzoo.io.images import IMAGE_SUFFIXES, RARE_SUFFIXES
 from railzoo.survey.coverage import CoverageLog
 from railzoo.survey.description import Survey
@@ -31,6 +31,8 @@ def list_frames(frames: Frames) -> tuple[Path, list[str]]:
     for path in paths:
         if not path.exists():
             raise InputError(f"{path}: no such file or folder.")
+        if is_video(path) and path.is_file():
+            raise InputError(f"{path}: a video. For a passing train, use `railzoo inspect bogie`.")
     if not paths:
         raise InputError("No frames given.")
     root = Path(os.path.commonpath([path if path.is_dir() else path.parent for path in paths]))
@@ -49,13 +51,7 @@ def run_inspection(
 ) -> Inspection:
     card = job.detector.card
     survey.check(card.classes)
-    model = {
-        "sha256": job.detector.digest,
-        "engine": job.detector.engine_name,
-        "classes": card.classes,
-        "min_score": job.min_score,
-        "trained_on": card.training.get("data"),
-    }
+    model = card.described(job.detector.digest, job.detector.engine_name, job.min_score)
     return assemble(_records(job, names, journal, ray), names, survey, model, card.not_defects)
 
 

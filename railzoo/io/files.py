@@ -16,6 +16,11 @@ MAX_YAML_BYTES, MAX_YAML_VALUES = 1 << 20, 100_000
 MAX_TEXT_BYTES = 32 << 20
 PARTIAL = ".partial-"  # starts the name of a file that is still being written
 SYSTEM_FOLDERS = {"__macosx", "@eadir", "$recycle.bin", "system volume information"}
+VIDEO_SUFFIXES = {".mp4", ".mov", ".avi", ".mkv"}
+
+
+def is_video(name: str | Path) -> bool:
+    return Path(name).suffix.lower() in VIDEO_SUFFIXES
 
 
 def natural_key(name: str | Path) -> list[Any]:
@@ -58,6 +63,15 @@ def _refuse_folder(error: OSError) -> None:
     raise InputError(f"{error.filename}: {error.strerror}. Check the path and its permissions.")
 
 
+def stamp_of(path: Path) -> tuple[int, int]:
+    """Its size and time, which tell whether it has changed."""
+    try:
+        status = path.stat()
+    except OSError:
+        return 0, 0
+    return status.st_size, status.st_mtime_ns
+
+
 def read_bytes(path: Path, limit: int) -> bytes:
     try:
         if path.stat().st_size > limit:
@@ -87,6 +101,11 @@ def read_yaml(path: Path, loader: Any = yaml.SafeLoader) -> dict[Any, Any]:
     return content
 
 
+def read_settings(path: Path) -> dict[str, Any]:
+    """YAML with keys in any case. Values stay text, so a class may be called `no` or `010`."""
+    return {key.casefold(): value for key, value in read_yaml(path, yaml.BaseLoader).items()}
+
+
 def _values(node: Any, counted: dict[int, int]) -> int:
     """How many there would be with every alias written out."""
     if isinstance(node, tuple):
@@ -113,6 +132,11 @@ def write_text(path: Path, text: str) -> None:
         partial.write_text(text, encoding="utf-8")
 
 
+def write_bytes(path: Path, content: bytes) -> None:
+    with whole_file(path) as partial:
+        partial.write_bytes(content)
+
+
 def is_taken(folder: Path) -> bool:
     """Whether it is a file, or a folder with something in it."""
     return folder.exists() and (
@@ -120,9 +144,11 @@ def is_taken(folder: Path) -> bool:
     )
 
 
-def require_empty(folder: Path) -> None:
-    if is_taken(folder):
+def new_folder(out: str | Path) -> Path:
+    """`out`, which must hold nothing yet."""
+    if is_taken(folder := Path(out).expanduser()):
         raise InputError(f"{folder} is not an empty folder. Choose another --out.")
+    return folder
 
 
 def unused(folder: Path) -> Path:

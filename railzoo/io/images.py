@@ -1,7 +1,6 @@
 """Any picture as upright 8-bit grey or RGB, decoded no larger than it is needed."""
 
 import io
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,16 +12,13 @@ from PIL import ExifTags, Image, ImageOps
 
 from railzoo.core.detections import Array
 from railzoo.core.errors import InputError, NotInspectable
-from railzoo.io.files import read_bytes
+from railzoo.io.files import read_bytes, write_bytes
 
 IMAGE_SUFFIXES = {".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".pgm", ".ppm"}
 # Pictures too, so a run must try them and say if it cannot read them.
 RARE_SUFFIXES = {".jfif", ".jp2", ".jxl", ".gif", ".heic", ".heif", ".avif", ".dng", ".raw"}
 MAX_PIXELS = 80_000_000
 MAX_IMAGE_BYTES = 512 << 20
-
-# Our own limit is lower than the one that Pillow warns at, and has its own message.
-warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
 
 ImageSource = str | Path | Image.Image | Array
 
@@ -93,6 +89,10 @@ def encode(pixels: Array, suffix: str = ".jpg", quality: int = 85) -> bytes:
     return cv2.imencode(suffix, native, options)[1].tobytes()
 
 
+def write_picture(path: Path, pixels: Array, quality: int = 85) -> None:
+    write_bytes(path, encode(pixels, path.suffix, quality))
+
+
 @contextmanager
 def decoding(needed: Path | None = None) -> Iterator[None]:
     """A picture that cannot be read is not inspectable; if it is `needed`, the run cannot go on."""
@@ -103,6 +103,8 @@ def decoding(needed: Path | None = None) -> Iterator[None]:
     except (OSError, ValueError, SyntaxError, cv2.error, Image.DecompressionBombError) as error:
         unknown = isinstance(error, Image.UnidentifiedImageError)
         reason = "not a picture file" if unknown else str(error)
+        if isinstance(error, Image.DecompressionBombError):
+            reason = f"past the limit of {MAX_PIXELS:,} pixels; split it"
         if needed:
             raise InputError(f"{needed}: {reason}.") from error
         raise NotInspectable("unreadable", reason) from error
@@ -128,11 +130,11 @@ def upright_size(header: Image.Image) -> tuple[int, int]:
 
 def _decode(encoded: bytes, colour: bool = False) -> Array:
     # OpenCV, since Pillow drops the low byte of 16-bit colour.
-    mode = cv2.IMREAD_COLOR_RGB if colour else cv2.IMREAD_GRAYSCALE
+    mode = cv2.IMREAD_ANYCOLOR if colour else cv2.IMREAD_GRAYSCALE
     pixels = cv2.imdecode(np.frombuffer(encoded, np.uint8), cv2.IMREAD_ANYDEPTH | mode)
     if pixels is None:
         raise InputError("the file is cut short or damaged")
-    return _eight_bits(pixels, colour)
+    return _eight_bits(np.atleast_3d(pixels)[..., ::-1], colour) if colour else _eight_bits(pixels)
 
 
 def _as_array(source: Image.Image | Array) -> Array:

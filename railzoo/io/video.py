@@ -15,12 +15,11 @@ import numpy as np
 
 from railzoo.core.detections import Array
 from railzoo.core.errors import InputError, NotInspectable
-from railzoo.io.files import find_names, frame_number, whole_file
+from railzoo.io.files import VIDEO_SUFFIXES, find_names, frame_number, is_video, whole_file
 from railzoo.io.images import IMAGE_SUFFIXES, MAX_PIXELS, RARE_SUFFIXES, Picture, scaled
 
 # Other formats, such as playlists, can name further files and addresses.
 CONTAINERS = "mov,mp4,matroska,webm,avi,mpegts,mpeg,h264,hevc,flv,asf,mxf"
-VIDEO_SUFFIXES = {".mp4", ".mov", ".avi", ".mkv"}
 SPARSE_FROM_FPS = 200
 MAX_GAP_S, MAX_GAP_FRAMES = 1.0, 5  # in a video both, and in a folder the second, must be passed
 MISSING_BEFORE = "frames are missing before this one"
@@ -55,17 +54,26 @@ class Footage:
             raise InputError(f"{source}: no such video or folder.")
         self.names = []
         if self.path.is_dir():
-            for video in find_names(self.path, VIDEO_SUFFIXES):
+            self.names = find_names(self.path, IMAGE_SUFFIXES | RARE_SUFFIXES | VIDEO_SUFFIXES)
+            for video in filter(is_video, self.names):
                 raise InputError(f"{source}: give the video itself, as in {self.path / video}.")
-            self.names = find_names(self.path, IMAGE_SUFFIXES | RARE_SUFFIXES)
             if len({Path(name).parent for name in self.names}) != 1:
                 raise InputError(f"{source}: give one video, or a folder of one train's frames.")
+        self.title = self.path.absolute().name
         self.timed = bool(fps or not self.names)
         self.count = len(self.names)  # 0 until it is known
 
     def __iter__(self) -> Iterator[Shot]:
         self.problems = []
         return self._pictures() if self.names else self._video()
+
+    def at_most(self, per_second: float, start_s: float = 0) -> Iterator[Shot]:
+        """Its frames from `start_s` on, thinned to that rate."""
+        due = start_s
+        for shot in self:
+            if shot.seconds >= due - 1e-3:
+                due = shot.seconds + 1 / per_second
+                yield shot
 
     def _pictures(self) -> Iterator[Shot]:
         numbers = [frame_number(name) for name in self.names]

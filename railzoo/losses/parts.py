@@ -5,7 +5,7 @@ from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
 from railzoo.core.parts import IGNORED
-from railzoo.models import FastSegmenter, PartClassifier, Segmenter
+from railzoo.models import PartClassifier, Segmenter
 
 
 class FocalDice(nn.Module):
@@ -54,10 +54,7 @@ class FocalDice(nn.Module):
 
 def _by_cell(network: Segmenter, pictures: Tensor, maps: Tensor) -> tuple[Tensor, Tensor]:
     """Logits (cells, classes, pixels) and labels (cells, pixels), with no full-size copy."""
-    if isinstance(network, FastSegmenter):
-        logits, side = network.cells(pictures), network.stride
-    else:
-        logits, side = network(pictures), 1
+    logits, side = network.cells(pictures), network.cell_side
     cells = maps.unflatten(2, (-1, side)).unflatten(1, (-1, side)).transpose(2, 3)
     labels = cells.reshape(-1, side**2)
     return logits.permute(0, 2, 3, 1).reshape(len(labels), -1, side**2), labels

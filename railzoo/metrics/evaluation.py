@@ -87,16 +87,30 @@ class Evaluation:
         self.truth = Detections.join([frame.truth for frame in frames])
         self.truth_frame_of = np.repeat(np.arange(len(frames)), [len(f.truth) for f in frames])
 
+    @cached_property
+    def _by_class(self) -> list[tuple[Array, Array, Array]]:
+        """Each detection's frame; and the ranks and matches of those that are not always false.
+
+        Precision peaks only at those few, so resampling need not visit the rest at each level.
+        """
+        tables = []
+        for mine in (self.found.labels == label for label in range(len(self.classes))):
+            ranks = np.flatnonzero((self.matches[mine] != FALSE_ALARM).any(1))
+            tables.append((self.frame_of[mine], ranks, self.matches[mine][ranks].T.copy()))
+        return tables
+
     def curve(self, label: int, weights: Array | None = None) -> Array | None:
         """Precision (levels, 101) at each recall point, with each frame counted `weights` times."""
         weights = np.ones(len(self.frames)) if weights is None else weights
         wanted = weights[self.truth_frame_of[self.truth.labels == label]].sum()
         if not wanted:
             return None
-        mine = self.found.labels == label
-        matches, counts = self.matches[mine].T, weights[self.frame_of[mine]]
-        hits = np.cumsum((matches >= 0) * counts, 1)
-        precision = hits / np.maximum(np.cumsum((matches != IGNORED) * counts, 1), 1)
+        frame_of, ranks, matches = self._by_class[label]
+        every = weights[frame_of]
+        hits, ignored = (
+            np.cumsum(is_ * every[ranks], 1) for is_ in (matches >= 0, matches == IGNORED)
+        )
+        precision = hits / np.maximum(np.cumsum(every)[ranks] - ignored, 1)
         envelope = np.maximum.accumulate(np.pad(precision, ((0, 0), (0, 1)))[:, ::-1], 1)[:, ::-1]
         reached = [np.searchsorted(row / wanted, RECALL_POINTS) for row in hits]
         return np.take_along_axis(envelope, np.array(reached), 1)
@@ -212,12 +226,10 @@ class Evaluation:
         table = np.zeros((nothing + 1, nothing + 1), int)
         for frame in self.frames:
             found = best_first(frame.found[frame.found.scores >= threshold])
-            unnamed = [
+            guesses, truth, crowds = (
                 Detections.of(d.xyxy, 0 * d.labels) for d in (found, frame.truth, frame.crowds)
-            ]
-            owners = match(unnamed[0], unnamed[1], unnamed[2], np.array([self.level]), self.rule)[
-                :, 0
-            ]
+            )
+            owners = match(guesses, truth, crowds, np.array([self.level]), self.rule)[:, 0]
             counted = owners != IGNORED
             rows = np.r_[frame.truth.labels, nothing][owners[counted]]
             np.add.at(table, (rows, found.labels[counted]), 1)

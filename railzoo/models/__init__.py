@@ -8,7 +8,8 @@ from railzoo.models.detector import Detector, OneStageDetector, SelfScoredDetect
 from railzoo.models.heads import AnchorHead, CentreHead, Head
 from railzoo.models.necks import FPN, CSPPANet, Neck, PANet, Passthrough, TopDown
 from railzoo.models.network import Network
-from railzoo.models.regions import RCNN, FasterRCNN, FastRCNN, MaskRCNN
+from railzoo.models.proposed import FasterRCNN, MaskRCNN
+from railzoo.models.searched import RCNN, FastRCNN
 from railzoo.models.segmenters import BUNet, FastSegmenter, Segmenter, Smp
 from railzoo.models.ssd import SSD
 

@@ -43,14 +43,12 @@ class ActiveContours(Segmenter):
         bogies = []
         for index in np.random.default_rng(0).permutation(len(scenes))[: 10 * len(self.sizes)]:
             scene = scenes[index]
-            whole = scene.parts.whole_in(scene.class_map.shape)
+            whole, edges = scene.parts.whole_in(scene.class_map.shape), _edges(scene.picture)
             for own in (c for c in clusters(scene.parts.boxes) if len(c) >= MIN_PARTS):
                 xyxy = scene.parts.boxes.xyxy[own]
                 window = window_of([*xyxy[:, :2].min(0) - 4, *xyxy[:, 2:].max(0) + 4])
                 flaws = 9 * (~whole[own]).sum() + (scene.conditions[own] > 0).sum()
-                bogies.append(
-                    (flaws, _edges(scene.picture)[window], scene.class_map[window] % IGNORED)
-                )
+                bogies.append((flaws, edges[window], scene.class_map[window] % IGNORED))
         bogies.sort(key=lambda bogie: bogie[0])
         for n, (_, edges, classes) in enumerate(bogies[: len(self.sizes)]):
             self.sizes[n] = torch.tensor(edges.shape[::-1])

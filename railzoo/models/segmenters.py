@@ -28,6 +28,13 @@ class Segmenter(Network):
     layer is called `named`, fine-tuning keeps what it knows of each class, by name.
     """
 
+    cell_side = 1  # in pixels
+
+    def cells(self, pictures: Tensor) -> Tensor:
+        """Logits (n, classes × cell_side², rows, columns), before they are spread over pixels."""
+        logits: Tensor = self(pictures)
+        return logits
+
     def study(self, scenes: Scenes) -> None:
         """Called once before training, for what is learnt without gradients."""
 
@@ -91,19 +98,18 @@ class FastSegmenter(Segmenter):
         super().__init__()
         self.backbone = backbone(3)
         self.neck = neck(self.backbone.channels)
-        self.stride = self.neck.strides(self.backbone.strides)[0]
-        self.named = _output(self.neck.channels[0], spec, self.stride**2)
+        self.cell_side = self.neck.strides(self.backbone.strides)[0]
+        self.named = _output(self.neck.channels[0], spec, self.cell_side**2)
 
     def load_pretrained(self) -> str | None:
         return self.backbone.load_pretrained()
 
     def cells(self, pictures: Tensor) -> Tensor:
-        """Logits (n, classes × stride², rows, columns), before they are spread over the pixels."""
         logits: Tensor = self.named(self.neck(self.backbone(local_light(pictures)))[0])
         return logits
 
     def forward(self, pictures: Tensor) -> Tensor:
-        return functional.pixel_shuffle(self.cells(pictures), self.stride)
+        return functional.pixel_shuffle(self.cells(pictures), self.cell_side)
 
 
 class Smp(Segmenter):
@@ -160,10 +166,8 @@ class Labelling(nn.Module):
         self.segmenter = segmenter
 
     def forward(self, pictures: Tensor) -> tuple[Tensor, Tensor]:
-        if not isinstance(self.segmenter, FastSegmenter):
-            return _best(self.segmenter(pictures))
         # Choosing first leaves one value a pixel to spread out, not one for each class.
-        cells, stride = self.segmenter.cells(pictures), self.segmenter.stride
+        cells, stride = self.segmenter.cells(pictures), self.segmenter.cell_side
         classes, sureness = _best(cells.unflatten(1, (-1, stride**2)))
         spread = [
             functional.pixel_shuffle(each.float(), stride)[:, 0] for each in (classes, sureness)

@@ -28,11 +28,9 @@ def write_annotated(
         tracks.append((f"{finding.id}: {finding.label}", np.sort(at), fixed[np.argsort(at)]))
 
     def frames() -> Iterator[Array]:
-        size, due = None, 0.0
-        for shot in footage:
-            if shot.seconds < due - 1e-3:
-                continue
-            due, width = shot.seconds + 1 / MAX_RATE, min(shot.size[0], MAX_WIDTH)
+        size = None
+        for shot in footage.at_most(MAX_RATE):
+            width = min(shot.size[0], MAX_WIDTH)
             picture, travel = shot.pixels(width, True), np.interp(shot.index, indices, moved)
             for text, at, fixed in tracks:
                 if at[0] - shot.size[0] < travel < at[-1] + shot.size[0]:

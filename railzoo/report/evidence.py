@@ -11,7 +11,7 @@ import numpy as np
 from railzoo.core.detections import Array
 from railzoo.core.errors import NotInspectable
 from railzoo.core.findings import Box, Finding, Inspection
-from railzoo.inspection.frames import on_all_cores
+from railzoo.core.parallel import on_all_cores
 from railzoo.io.images import Picture, encode
 from railzoo.vision.strips import shrink_for
 

@@ -29,7 +29,7 @@ RED, GREEN = (255, 40, 30), (40, 220, 90)
 def write_train_outputs(
     run: Examination, folder: Path, album: Album | None, write_video: Callable[[Path], None] | None
 ) -> None:
-    """With an `album`, the report too. `parts.csv` marks the start, `findings.json` the end."""
+    """With an `album`, the report too. `findings.json` is last: it marks the end."""
     write_csv(
         folder / PARTS,
         ["bogie", "vehicle", "part", "part_number", "state", "bpas", "views"],
@@ -151,7 +151,7 @@ def _panorama(run: Examination, album: Album) -> Iterator[Array]:
         return
     way = 1 if run.train.direction == "right" else -1
     slits = sorted(((way * travel, kept) for travel, kept in album.slits), key=lambda slit: slit[0])
-    scale, start = slits[0][1].zoom, slits[0][0] - 0.25  # pixels a picture width; and in widths
+    scale, start = album.slit_scale, slits[0][0] - 0.25  # in picture widths
     middles = np.array([(travel - start) * scale for travel, _ in slits])
     length, faulty = int(middles[-1] + scale / 4), {finding.bogie for finding in run.findings}
     for left in range(0, length, PANORAMA_WIDTH):

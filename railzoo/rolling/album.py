@@ -19,8 +19,8 @@ PANORAMA_ROWS = 110
 @dataclass(frozen=True)
 class Kept:
     jpeg: bytes
-    zoom: float  # frame pixels per pixel
-    top: int
+    zoom: float = 1  # frame pixels per pixel
+    top: int = 0
 
     @property
     def pixels(self) -> Array:
@@ -31,6 +31,7 @@ class Kept:
 class Album:
     bands: dict[FrameName, Kept] = field(default_factory=dict)  # the rows that show a bogie
     slits: list[tuple[float, Kept]] = field(default_factory=list)  # by travel, in picture widths
+    slit_scale: int = 0  # their pixels to a picture width
 
     def add_view(self, view: View) -> None:
         """The middle of it, wide enough to meet the next view's."""
@@ -41,8 +42,8 @@ class Album:
                 (width * PANORAMA_ROWS // height, PANORAMA_ROWS),
                 interpolation=cv2.INTER_AREA,
             )
-            quarter = small.shape[1] // 4
-            self.slits.append((travel, Kept(encode(small[:, quarter:-quarter]), small.shape[1], 0)))
+            self.slit_scale, quarter = small.shape[1], small.shape[1] // 4
+            self.slits.append((travel, Kept(encode(small[:, quarter:-quarter]))))
 
     def add_bogie(self, judged: Judged) -> None:
         for sighting in judged.sightings:

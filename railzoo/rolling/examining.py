@@ -1,19 +1,22 @@
 """Examine one pass of a train."""
 
 import time
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Iterator
+from copy import copy
+from dataclasses import replace
 
 from tqdm import tqdm
 
 from railzoo.core.errors import InputError
-from railzoo.core.examination import BogieRecord, Examination
-from railzoo.inspection.frames import on_all_cores
+from railzoo.core.examination import BogieRecord, Examination, Unseen
+from railzoo.core.parallel import on_all_cores
 from railzoo.io.video import Footage
 from railzoo.rolling.album import Album
 from railzoo.rolling.coverage import NOT_CHECKED, describe_train, not_inspected
 from railzoo.rolling.following import SAME_BOGIE, Track, bogies_in, follow
 from railzoo.rolling.judging import Judged, judge
+from railzoo.rolling.keeping import Keeper
 from railzoo.rolling.likeness import oddities
 from railzoo.rolling.numbering import vehicles
 from railzoo.rolling.portraits import Portrait, portraits
@@ -24,47 +27,61 @@ from railzoo.runtime.parts import PartModel
 from railzoo.vision.layouts import Fit, Pattern
 
 COMPARED_AT_ONCE = 16  # like bogies, so that time and memory do not grow with the train
+REMEMBERED = 50  # bogies, in case the train rolls back
 
 
 class Examiner:
     """Decoding, segmenting and judging overlap, and only a few views are in memory at a time."""
 
-    def __init__(self, model: PartModel, footage: Footage, album: Album | None) -> None:
+    def __init__(
+        self,
+        model: PartModel,
+        footage: Footage,
+        album: Album | None,
+        rules: Rules,
+        min_score: float,
+        px_per_m: float | None,
+    ) -> None:
         if not model.card.spec.layouts:
             raise InputError(
                 "This model knows no type of bogie: no training picture showed a whole one with "
                 "three parts or more. Label such a picture, and train again."
             )
         self.model, self.album, self.chooser = model, album, Chooser(footage)
+        self.rules, self.min_score, self.px_per_m = rules, min_score, px_per_m
         self.patterns = list(Pattern.both_ways(model.card.spec.layouts))
         self.travels: list[tuple[int, float]] = []  # each view's index, and travel in frame pixels
 
-    def run(self, rules: Rules, min_score: float, px_per_m: float | None) -> Examination:
-        started, card = time.perf_counter(), self.model.card
-        bogies = self._numbered(self._bogies())
-        train = describe_train(self.chooser, bogies, px_per_m)
-        findings = conclude(bogies, card.classes, train.direction == "right", min_score)
+    def run(self, keeper: Keeper | None = None) -> Examination:
+        self._started, bogies = time.perf_counter(), list[Bogie]()
+        for bogie in self._bogies():
+            bogies.append(bogie)
+            if keeper:
+                keeper.offer(len(bogies), lambda: self._examination(bogies, stopped=True))
+        return self._examination(bogies)
+
+    def _examination(self, passed: list[Bogie], stopped: bool = False) -> Examination:
+        card, bogies = self.model.card, self._numbered(passed)
+        train = describe_train(self.chooser, bogies, self.px_per_m)
+        findings = conclude(bogies, card.classes, train.direction == "right", self.min_score)
         for number, finding in enumerate(findings, 1):
-            finding.id, finding.action = number, rules.action(finding.part, finding.label)
+            finding.id, finding.action = number, self.rules.action(finding.part, finding.label)
         axles = 0
         for record in (bogie.record for bogie in bogies):
             count = sum(part.name.casefold() == "wheel" for part in record.parts) or 2
             record.axles, axles = list(range(axles + 1, axles + count + 1)), axles + count
         unseen = list(not_inspected(self.chooser, train, bogies))
+        if stopped:
+            reason = "the run was stopped, and bogies after this frame were not examined"
+            unseen.append(Unseen(frame=passed[-1].record.frame, cause="stopped", reason=reason))
         unjudged = ["broken, hanging and dragging parts: the model has no classifier"]
         return Examination(
             status="incomplete" if unseen else "complete",
-            source=self.chooser.footage.path.absolute().name,
+            source=self.chooser.footage.title,
             frames=self.chooser.footage.count,
             views=len(self.travels),
-            seconds=round(time.perf_counter() - started, 4),
-            model={
-                "sha256": self.model.digest,
-                "engine": self.model.engine_name,
-                "classes": card.classes,
-                "min_score": min_score,
-                "trained_on": card.training.get("data"),
-            },
+            seconds=round(time.perf_counter() - self._started, 4),
+            model=card.described(self.model.digest, self.model.engine_name, self.min_score),
             train=train,
             bogies=[bogie.record for bogie in bogies],
             findings=findings,
@@ -90,14 +107,15 @@ class Examiner:
         judged = judge(self.model, self.patterns, track)
         return judged, portraits(judged, self.model.card.classes)
 
-    def _bogies(self) -> list[Bogie]:
-        bogies: list[Bogie] = []
+    def _bogies(self) -> Iterator[Bogie]:
+        """Each when it has passed. Its oddities are filled in once enough like ones have."""
+        recent = deque[float](maxlen=REMEMBERED)
         waiting = defaultdict[str, list[tuple[Bogie, list[Portrait]]]](list)
         for judged, views in on_all_cores(self._judge, follow(self._views()), ahead=2):
             view, fit = judged.sightings[0].view, judged.sightings[0].fit
             along = (view.travel_px + view.size[0] / 2 - fit.middle) / view.size[0]
             length = fit.length / view.size[0]
-            if any(abs(along - other.record.along) < SAME_BOGIE * length for other in bogies[-50:]):
+            if any(abs(along - other) < SAME_BOGIE * length for other in recent):
                 continue  # the train rolled back, and here it is again
             record = BogieRecord(
                 type=judged.pattern.name,
@@ -106,21 +124,24 @@ class Examiner:
                 along=along,
                 parts=[],
             )
-            bogies.append(
-                Bogie(record, length, judged.sureness, judged.pattern, judged.slots, judged.objects)
+            bogie = Bogie(
+                record, length, judged.sureness, judged.pattern, judged.slots, judged.objects
             )
+            recent.append(along)
             if self.album:
                 self.album.add_bogie(judged)
             alike = waiting[record.type]
-            alike.append((bogies[-1], views))
+            alike.append((bogie, views))
             if len(alike) >= 1.5 * COMPARED_AT_ONCE:
                 _compare(alike[:COMPARED_AT_ONCE])
                 del alike[:COMPARED_AT_ONCE]
+            yield bogie
         for alike in waiting.values():
             _compare(alike)
-        return bogies
 
-    def _numbered(self, bogies: list[Bogie]) -> list[Bogie]:
+    def _numbered(self, passed: list[Bogie]) -> list[Bogie]:
+        """Copies, in the train's order."""
+        bogies = [replace(bogie, record=copy(bogie.record)) for bogie in passed]
         way = -1 if self.chooser.motion.travel < 0 else 1
         for bogie in bogies:
             bogie.record.along = round(way * float(bogie.record.along), 3)

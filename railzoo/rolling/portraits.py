@@ -34,9 +34,8 @@ class Portrait:
         finder.setFinestScale(1)
         flow = finder.calc(theirs, ours, None)  # type: ignore[call-overload]
         coarse = cv2.GaussianBlur(cv2.pyrDown(cv2.pyrDown(flow)), (0, 0), SMOOTH_PX / 4)
-        places = cv2.resize(coarse, ours.shape[::-1]) + np.indices(ours.shape, np.float32)[
-            ::-1
-        ].transpose(1, 2, 0)
+        grid = np.indices(ours.shape, np.float32)[::-1].transpose(1, 2, 0)
+        places = cv2.resize(coarse, ours.shape[::-1]) + grid
 
         def bent(pixels: Array, how: int = cv2.INTER_NEAREST) -> Array:
             return cv2.remap(pixels, places, None, how, borderMode=cv2.BORDER_REPLICATE)

@@ -1,7 +1,6 @@
 """Run an exported graph on OpenVINO or ONNX Runtime. Each calling thread uses one core."""
 
 import json
-import os
 import threading
 from collections.abc import Callable, Sequence
 from functools import cache
@@ -10,15 +9,12 @@ from typing import Any
 from railzoo.core.card import CARD_KEY, ModelCard, PartCard, parse_card
 from railzoo.core.detections import Array
 from railzoo.core.errors import InputError
+from railzoo.core.parallel import cores
 
 Engine = Callable[[Sequence[Array]], list[tuple[Array, Array]]]  # tiles to boxes and scores
 Graph = Callable[[Array], Sequence[Array]]  # one input to the outputs
 INPUT_NAME = "tile"  # uint8, (1, 1, length, width)
 ENGINES = ("openvino-bf16", "openvino-f32", "onnxruntime")
-
-
-def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 @cache

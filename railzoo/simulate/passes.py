@@ -11,10 +11,10 @@ from tqdm import tqdm
 from railzoo.annotations.coco import CocoWriter
 from railzoo.core.detections import Array
 from railzoo.core.errors import InputError
-from railzoo.core.parts import OBSTRUCTION
+from railzoo.core.parts import OBSTRUCTION, joined_label
 from railzoo.io.documents import write_json
-from railzoo.io.files import require_empty, whole_file
-from railzoo.io.images import encode
+from railzoo.io.files import new_folder
+from railzoo.io.images import write_picture
 from railzoo.io.video import write_video
 from railzoo.simulate.filming import Film
 from railzoo.simulate.trains import Kind, build_train
@@ -71,8 +71,7 @@ def simulate_bogie(
             "Counts and rates must be above 0, the size even and from 64 to 4096, and the kind "
             "coach, freight or mixed."
         )
-    folder = Path(out).expanduser()
-    require_empty(folder)
+    folder = new_folder(out)
     for number in tqdm(range(seed, seed + trains), unit="train", delay=1, disable=None):
         rng = np.random.default_rng([7, number])
         build: Any = kind or ("coach", "freight")[number % 2]
@@ -135,8 +134,7 @@ class _Pass:
         coco, pieces = CocoWriter(), self.film.pieces
         for index in indices:
             name = f"frames/frame_{index:06d}.jpg"
-            with whole_file(folder / name) as partial:
-                partial.write_bytes(encode(self.frame(index), ".jpg", quality))
+            write_picture(folder / name, self.frame(index), quality)
             owners, areas = self.film.labels(self.places[index], self.sways[index])
             owners, counts = np.asfortranarray(owners), np.bincount(owners.ravel())
             coco.add_picture(name, self.film.size)
@@ -145,6 +143,6 @@ class _Pass:
                     coco.add_mask(OBSTRUCTION, owners == n + 1)
                     continue
                 piece = pieces[n]
-                label = f"{piece.name}:{piece.condition}".removesuffix(":sound")
+                label = joined_label(str(piece.name), piece.condition)
                 coco.add_mask(label, owners == n + 1, counts[n + 1] < MIN_VISIBLE * areas[n])
         coco.write(folder / "annotations.json")

@@ -11,8 +11,8 @@ from tqdm import trange
 from railzoo.annotations.yolo import write_yolo_labels, write_yolo_names
 from railzoo.core.errors import InputError
 from railzoo.io.documents import write_json
-from railzoo.io.files import require_empty, write_text
-from railzoo.io.images import encode
+from railzoo.io.files import new_folder, write_text
+from railzoo.io.images import write_picture
 from railzoo.simulate.drawing import Camera
 from railzoo.simulate.track import (
     CLASSES,
@@ -49,16 +49,14 @@ def simulate_rail(
     """
     if frames < 1 or min(seed, visit) < 0 or not abs(drift) <= 0.1:
         raise InputError("--frames starts at 1, --seed and --visit at 0; --drift is within ±0.1.")
-    folder = Path(out).expanduser()
-    require_empty(folder)
-    (folder / "images").mkdir(parents=True)
+    folder = new_folder(out)
     marks = lay_track(frames, seed, visit)
     camera = Camera(
         np.random.default_rng([seed, visit]), drift, frames * FRAME_MM if reverse else None
     )
     for index in trange(int(np.ceil(frames * (1 + drift))), unit="frame", delay=1, disable=None):
         pixels, truth = camera.frame(marks, index)
-        (folder / f"images/frame_{index:06}.jpg").write_bytes(encode(pixels, quality=90))
+        write_picture(folder / f"images/frame_{index:06}.jpg", pixels, quality=90)
         write_yolo_labels(folder / f"labels/frame_{index:06}.txt", truth, FRAME_SIZE)
     write_yolo_names(folder, CLASSES)
     survey = {

@@ -6,11 +6,10 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import msgspec
-import yaml
 
 from railzoo.core.errors import InputError
 from railzoo.core.findings import Finding
-from railzoo.io.files import read_yaml
+from railzoo.io.files import read_settings
 
 Positive = Annotated[float, msgspec.Meta(gt=0, le=1e6)]
 
@@ -67,11 +66,10 @@ def read_survey(source: Survey | str | Path | None = None, **overrides: Any) -> 
     if isinstance(source, Survey):
         fields = msgspec.to_builtins(source)
     elif source:
-        # Every value is read as text, so that line `010` or code `227` stays as it was written.
-        stored = read_yaml(Path(source), yaml.BaseLoader)
-        fields = {key.casefold(): value for key, value in stored.items() if value != ""}
+        source = Path(source).expanduser()
+        fields = {key: value for key, value in read_settings(source).items() if value != ""}
         if isinstance(fields.get("positions"), str):
-            fields["positions"] = str(Path(source).parent / fields["positions"])
+            fields["positions"] = str(source.parent / fields["positions"].replace("\\", "/"))
     fields |= {key: value for key, value in overrides.items() if value is not None}
     where = source if isinstance(source, str | Path) else "The survey"
     for key in fields.keys() - Survey.__struct_fields__:

@@ -13,7 +13,7 @@ from railzoo.core.detections import Detections
 from railzoo.core.errors import InputError
 from railzoo.core.findings import Box
 from railzoo.io.documents import read_document
-from railzoo.io.files import require_empty
+from railzoo.io.files import new_folder, whole_file
 from railzoo.io.images import image_size
 
 log = logging.getLogger(__name__)
@@ -44,12 +44,8 @@ def labels_from_review(review: str | Path, frames: str | Path, out: str | Path) 
         frames: The folder that was inspected.
         out: A new folder.
     """
-    stored, root, folder = (
-        read_document(Path(review), Review, REVIEW_FORMAT),
-        Path(frames),
-        Path(out),
-    )
-    require_empty(folder)
+    stored = read_document(Path(review).expanduser(), Review, REVIEW_FORMAT)
+    root, folder = Path(frames).expanduser(), new_folder(out)
     on_frame = defaultdict(list)
     for finding in stored.findings:
         for box in finding.boxes:
@@ -79,8 +75,8 @@ def labels_from_review(review: str | Path, frames: str | Path, out: str | Path) 
         write_yolo_labels(
             (folder / "labels" / name).with_suffix(".txt"), boxes, image_size(root / name)
         )
-        (folder / "images" / name).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(root / name, folder / "images" / name)
+        with whole_file(folder / "images" / name) as partial:
+            shutil.copyfile(root / name, partial)
     write_yolo_names(folder, classes)
     log.info(
         "%d frames labelled in %s; %d left out, since a finding on them has no verdict.",

@@ -73,7 +73,7 @@ def read_checkpoint(run_or_file: str | Path, task: str = "detection") -> Checkpo
         raise InputError(f"{path}: no such checkpoint. Give the --out folder of `railzoo fit`.")
     try:
         stored = torch.load(path, map_location="cpu", weights_only=True)
-        entry = dict(stored[CARD_KEY])
+        entry, state = dict(stored[CARD_KEY]), stored["state_dict"]
     except (
         pickle.UnpicklingError,
         RuntimeError,
@@ -83,7 +83,7 @@ def read_checkpoint(run_or_file: str | Path, task: str = "detection") -> Checkpo
         TypeError,
     ) as error:
         raise InputError(f"{path}: damaged, or not a checkpoint of `railzoo fit`.") from error
-    return _unpack(path, entry, stored["state_dict"], "network.")
+    return _unpack(path, entry, state, "network.")
 
 
 def _unpack(path: Path, entry: dict[str, Any], state: dict[str, Any], prefix: str) -> Checkpoint:
@@ -133,7 +133,10 @@ def describe(factory: Any) -> dict[str, Any] | None:
     }
     if any(callable(options[key]) and arguments[key] is None for key in options):
         return None
-    return {"class_path": f"{target.__module__}.{target.__qualname__}", "init_args": arguments}
+    # Our own parts go by their public names, which outlast a move between files.
+    own = getattr(import_module(OWN_PARTS), target.__name__, None) is target
+    module = OWN_PARTS if own else target.__module__
+    return {"class_path": f"{module}.{target.__qualname__}", "init_args": arguments}
 
 
 def _build(config: Any, trust: bool, source: Path) -> Any:

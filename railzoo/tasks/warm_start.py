@@ -23,9 +23,8 @@ def warm_start(network: Network, spec: DataSpec | PartSpec, source: str, task: s
         for name, value in weights.items()
         if name in own and own[name].shape == value.shape and not name.endswith("anchors")
     }
-    if sum(value.numel() for value in fitting.values()) < 0.9 * sum(
-        v.numel() for v in own.values()
-    ):
+    taken, needed = (sum(value.numel() for value in each.values()) for each in (fitting, own))
+    if taken < 0.9 * needed:
         raise InputError(
             f"{source}: holds another network than this recipe's. Use the recipe that trained it, "
             "or leave out --model.start_from."

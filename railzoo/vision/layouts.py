@@ -121,11 +121,12 @@ class Fit:
 def fit_pattern(pattern: Pattern, parts: Detections, size: tuple[int, int]) -> Fit | None:
     """The place and scale at which `pattern` best covers `parts`, guessed from the largest."""
     slots = pattern.slots
-    left, right = parts.xyxy[:, 0] > 1, parts.xyxy[:, 2] < size[0] - 1
-    largest = np.argsort(-areas(parts.xyxy) * np.isin(parts.labels, slots.labels))[:ANCHORS]
-    part, slot = np.nonzero(parts.labels[largest, None] == slots.labels)
-    if not len(part):
+    known = (parts.labels[:, None] == slots.labels).any(1)
+    if np.count_nonzero(known) < MIN_PARTS:
         return None
+    left, right = parts.xyxy[:, 0] > 1, parts.xyxy[:, 2] < size[0] - 1
+    largest = np.argsort(-areas(parts.xyxy) * known)[:ANCHORS]
+    part, slot = np.nonzero(parts.labels[largest, None] == slots.labels)
     part = largest[part]
     zooms = parts.sizes[part] / slots.sizes[slot]
     zooms = np.where((left & right)[part], zooms[:, 0], zooms[:, 1])[:, None]

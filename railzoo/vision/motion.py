@@ -52,8 +52,12 @@ class Motion:
         known = True
         if anchor and previous and previous.grey.shape == grey.shape:
             marks = [anchor] if anchor is previous else [previous, anchor]
-            known = any(self._measure(mark, spectra, seconds) for mark in marks)
-            known = known or self._guess(anchor, grey, spectra, seconds)
+            for mark in marks:
+                surface = _correlation(mark.spectra, spectra)
+                if self._measure(mark, surface, seconds):
+                    break
+            else:
+                known = self._guess(anchor, grey, _sway(surface), seconds)
         self._previous = _Mark(seconds, grey, spectra, self.travel, self.camera)
         if known:
             self._anchor = self._previous
@@ -65,8 +69,8 @@ class Motion:
         covered = np.cumsum([self._speeds[speed] for speed in speeds])
         return float(speeds[np.searchsorted(covered, covered[-1] / 2)]) if len(speeds) else 0.0
 
-    def _measure(self, mark: _Mark, spectra: Array, seconds: float) -> bool:
-        surface, elapsed = _correlation(mark.spectra, spectra), seconds - mark.seconds
+    def _measure(self, mark: _Mark, surface: Array, seconds: float) -> bool:
+        elapsed = seconds - mark.seconds
         sway, shifts = _sway(surface), np.arange(-MAX_SHIFT, MAX_SHIFT + 1)
         row = round(sway[1]) + MAX_SWAY + 1
         line = surface[max(row - 1, 0) : row + 2].max(0)
@@ -89,10 +93,10 @@ class Motion:
         self._speeds[pace] = self._speeds.get(pace, 0) + abs(distance)
         return True
 
-    def _guess(self, anchor: _Mark, grey: Array, spectra: Array, seconds: float) -> bool:
+    def _guess(self, anchor: _Mark, grey: Array, sway: Array, seconds: float) -> bool:
         """With no train peak: a featureless side, a crawl, a stop, or no train."""
         elapsed = seconds - anchor.seconds
-        expected, sway = self.speed * elapsed, _sway(_correlation(anchor.spectra, spectra))
+        expected = self.speed * elapsed
         if abs(expected) * THUMB_WIDTH < 1.5 * MIN_SHIFT and elapsed < MEMORY_S:
             return False
         self.camera = anchor.camera + sway / THUMB_WIDTH
@@ -118,9 +122,8 @@ def _spectra(grey: Array) -> Array:
     detail = logs - cv2.blur(logs, (9, 9))
     rows = 2 * BAND_ROWS
     detail = np.pad(detail, ((BAND_ROWS // 2, max(BAND_ROWS // 2, rows - len(detail))), (0, 0)))
-    tops = np.linspace(0, len(detail) - rows, max(1, round(len(detail) / BAND_ROWS) - 1)).astype(
-        int
-    )
+    count = max(1, round(len(detail) / BAND_ROWS) - 1)
+    tops = np.linspace(0, len(detail) - rows, count).astype(int)
     spectra = np.fft.rfft2(np.stack([detail[top : top + rows] for top in tops]) * _window())
     strength = np.abs(spectra)
     return np.asarray(spectra / (strength + 0.5 * strength.mean((1, 2), keepdims=True) + 0.05))

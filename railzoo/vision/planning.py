@@ -2,12 +2,13 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+from msgspec import structs
 
 from railzoo.core.card import StripPlan
 from railzoo.core.errors import NotInspectable
+from railzoo.core.parallel import on_all_cores
 from railzoo.core.samples import Sample
 from railzoo.io.images import Picture
 from railzoo.vision.boxes import transposed
@@ -20,14 +21,16 @@ PICTURE_WIDTHS = (64, 640)
 MAX_TILE_LENGTH = 640
 HEAD_MARGIN = 1.5  # a strip is at least this many heads wide: joints are wider than the head
 MIN_FOUND_SHARE = 0.8
+MAX_PICTURES = 1000
+STRAY = 1.5  # a box that needs this many times the width of nearly all in each class
 
 
 def fit_plan(
     samples: Sequence[Sample], use_rail: bool = True, scale: float | None = None
 ) -> StripPlan:
-    """A plan whose strip holds every labelled box. If few frames show a rail, it is the frame."""
-    with ThreadPoolExecutor() as pool:
-        found = list(pool.map(_rail_of, samples)) if use_rail else []
+    """A plan whose strip holds the labelled boxes. If few frames show a rail, it is the frame."""
+    samples = _telling(samples)
+    found = list(on_all_cores(_rail_of, samples)) if use_rail else []
     pairs = [(sample, rail) for sample, rail in zip(samples, found, strict=False) if rail]
     whole = len(pairs) < MIN_FOUND_SHARE * len(samples)
     if whole:
@@ -40,12 +43,19 @@ def fit_plan(
     rail_width = float(np.median(rail_widths[usual]))
     zooms = np.where(usual, 1, rail_width / rail_widths)  # as `cut_strip` treats other cameras
 
-    width, sizes = min(HEAD_MARGIN * rail_width, frame_width), []
+    widths, sizes = [], []
     for (sample, rail), (across, _), zoom in zip(pairs, extents, zooms, strict=True):
         xyxy = transposed(sample.truth.xyxy) if rail.sideways else sample.truth.xyxy
-        reach = np.abs(xyxy[:, ::2] - rail.centre * across).max(initial=0)
-        width = max(width, 2 * float(reach) * zoom)
+        widths += list(2 * zoom * np.abs(xyxy[:, ::2] - rail.centre * across).max(1))
         sizes += list(np.sqrt(sample.truth.sizes.prod(1)) * zoom)
+    width = min(HEAD_MARGIN * rail_width, frame_width)
+    # One stray label must not cost every frame its resolution.
+    labels = np.concatenate([sample.truth.labels for sample, _ in pairs])
+    common = (
+        np.percentile(np.array(widths)[labels == n], 98, method="higher") for n in set(labels)
+    )
+    limit = STRAY * max([width, *common])
+    width = float(max([width, *(each for each in widths if each <= limit)]))
 
     if scale is None:
         least, most = np.log2(np.array(PICTURE_WIDTHS if whole else RAIL_STRIP_WIDTHS) / width)
@@ -62,6 +72,21 @@ def fit_plan(
         tile_length=_round_up(min(length, MAX_TILE_LENGTH), 32),
         upright_only=not use_rail,
     )
+
+
+def whole_picture_plan(samples: Sequence[Sample], width: int) -> StripPlan:
+    """For pictures of bogies: upright, with the usual one scaled to `width`."""
+    usual = Counter(sample.size[0] for sample in _telling(samples)).most_common(1)[0][0]
+    return structs.replace(fit_plan(samples, False, width / usual), columns_alike=False)
+
+
+def _telling(samples: Sequence[Sample]) -> list[Sample]:
+    """Of a large set, an even share and those whose boxes are the largest."""
+    if len(samples) <= MAX_PICTURES:
+        return list(samples)
+    largest = np.argsort([-s.truth.sizes.max(0, initial=0) for s in samples], axis=0)[:5]
+    even = range(0, len(samples), 1 + len(samples) // MAX_PICTURES)
+    return [samples[index] for index in sorted({*even, *largest.ravel().tolist()})]
 
 
 def _rail_of(sample: Sample) -> Rail | None:

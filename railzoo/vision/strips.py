@@ -10,12 +10,14 @@ from railzoo.core.card import StripPlan
 from railzoo.core.detections import Array, Detections
 from railzoo.core.errors import NotInspectable
 from railzoo.io.images import Picture
-from railzoo.vision.boxes import MIN_SCORE, clip, demote_twins, suppress, transposed
+from railzoo.vision.boxes import MIN_SCORE, areas, clip, demote_twins, suppress, transposed
 from railzoo.vision.exposure import Stretch, blind_stretches, require_exposed
 from railzoo.vision.rail import Rail, find_rail, lies_sideways
 from railzoo.vision.tiles import cut_tiles, join_tiles
 
 MAX_ZOOM = 4
+MIN_KEPT = 0.5  # of a box's area
+OFF_THE_RAIL = "pictures with boxes off the rail, which would be lost"
 
 
 @dataclass(frozen=True)
@@ -55,6 +57,11 @@ class Strip:
     def from_frame(self, xyxy: Array) -> Array:
         upright = transposed(xyxy) if self.rail.sideways else xyxy
         return np.asarray(upright * np.array(self.zoom * 2) - np.array([self.left, 0] * 2))
+
+    def loses(self, xyxy: Array) -> int:
+        """How many of these boxes, in frame pixels, lie mostly beside it."""
+        boxes = self.from_frame(xyxy)
+        return int((areas(clip(boxes, self.pixels.shape[::-1])) < MIN_KEPT * areas(boxes)).sum())
 
     @property
     def extent(self) -> tuple[int, int]:

@@ -31,12 +31,19 @@ def triplet(picture: Array, box: Array, mask: Array, neighbours: Sequence[Array]
     sides = box[2:] - box[:2]
     width, height = (1.2 * sides + 0.25 * np.sqrt(sides.prod()) + 10).astype(int).tolist()
     middle = (box[:2] + box[2:]) / 2 - 0.5
-    layers = [cv2.getRectSubPix(picture, (width, height), middle.tolist())]
-    for shown in (neighbours[0], mask, neighbours[1]):
-        padded = cv2.copyMakeBorder(shown * np.uint8(255), 1, 1, 1, 1, cv2.BORDER_CONSTANT)
-        centre = (padded.shape[1] - 1) / 2, (padded.shape[0] - 1) / 2
-        layers.append(cv2.getRectSubPix(padded, (width, height), centre))
     how = cv2.INTER_AREA if max(width, height) > 2 * SIDE else cv2.INTER_LINEAR
-    return np.dstack([cv2.resize(a, (SIDE, SIDE), interpolation=how) for a in layers]).transpose(
-        2, 0, 1
-    )
+
+    def cut(pixels: Array, centre: Sequence[float]) -> Array:
+        around = cv2.getRectSubPix(pixels, (width, height), centre)
+        return cv2.resize(around, (SIDE, SIDE), interpolation=how)
+
+    def centred(shown: Array) -> Array:
+        padded = cv2.copyMakeBorder(shown * np.uint8(255), 1, 1, 1, 1, cv2.BORDER_CONSTANT)
+        return cut(padded, ((padded.shape[1] - 1) / 2, (padded.shape[0] - 1) / 2))
+
+    layers = np.empty((6, SIDE, SIDE), np.uint8)
+    layers[:3], layers[3:] = cut(picture, middle.tolist()).transpose(2, 0, 1), centred(mask)
+    for layer, other in zip((3, 5), neighbours, strict=True):
+        if other is not mask:
+            layers[layer] = centred(other)
+    return layers

@@ -80,6 +80,13 @@ def imagej(root):
             )
 
 
+def yolo_polygons(root):
+    rows = ([n, *np.divide(points, (60, 40)).ravel()] for n, points in enumerate(SHAPES.values()))
+    (root / "a.txt").write_text("\n".join(" ".join(map(str, row)) for row in rows))
+    (root / "data.yaml").write_text("names: [wheel, spring]")
+    Image.new("RGB", (60, 40)).save(root / "not labelled.png")
+
+
 def grey_masks(root):
     (root / "masks").mkdir()
     Image.fromarray(IDS).save(root / "masks/a.png")
@@ -100,14 +107,24 @@ def root(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "write", [coco_polygons, coco_rle, coco_plain_rle, labelme, imagej, grey_masks, palette_masks]
+    "write",
+    [
+        coco_polygons,
+        coco_rle,
+        coco_plain_rle,
+        labelme,
+        imagej,
+        yolo_polygons,
+        grey_masks,
+        palette_masks,
+    ],
 )
 def test_every_layout_gives_the_same_masks(write, root):
     write(root)
     labelled = read_labelled(root, outlined=True)
     (sample,) = labelled.samples
     assert labelled.classes == list(SHAPES)
-    assert sample.truth.xyxy.tolist() == [[4, 6, 24, 26], [40, 10, 50, 30]]
+    np.testing.assert_allclose(sample.truth.xyxy, [[4, 6, 24, 26], [40, 10, 50, 30]], atol=1e-4)
     for label, region in zip(sample.truth.labels, sample.outlines.truth, strict=True):
         np.testing.assert_array_equal(region(), label + 1 == IDS)
 

@@ -194,3 +194,45 @@ def test_files_as_labelling_tools_save_them(real_data, name):
     objects = sum(file.read_bytes().count(b"<object>") for file in root.rglob("*.xml"))
     rows = sum(len(file.read_text().strip().splitlines()) for file in root.rglob("labels/*.txt"))
     assert sum(len(sample.truth) for sample in read_labelled(root).samples) == (objects or rows) > 0
+
+
+def test_a_listed_picture_that_is_broken_is_named_once(root):
+    write_coco(root, [(1, 1, 9, 9, 0)])
+    document = json.loads((root / "a.json").read_text())
+    document["images"].append({"id": 8, "file_name": "b.png"})
+    (root / "a.json").write_text(json.dumps(document))
+    (root / "b.png").touch()
+    assert read_labelled(root).notes == {"pictures left out, unreadable": [root / "b.png"]}
+
+
+def test_labels_are_of_the_picture_as_its_exif_turns_it(tmp_path):
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    Image.new("L", SIZE[::-1]).save(tmp_path / "a.jpg", exif=exif)
+    write_voc(tmp_path, [(150, 1, 190, 9, 0)])
+    assert read_labelled(tmp_path).samples[0].size == SIZE
+    write_voc(tmp_path, [(1, 150, 9, 190, 0)], size=SIZE[::-1])
+    with pytest.raises(InputError, match="once its EXIF rotation is applied"):
+        read_labelled(tmp_path)
+
+
+def test_a_class_list_among_the_labels_is_no_label_file(tmp_path):
+    picture(tmp_path / "images/a.png")
+    (tmp_path / "labels").mkdir()
+    (tmp_path / "labels/a.txt").write_text("1 .5 .5 .1 .1")
+    (tmp_path / "labels/classes.txt").write_text("crack\nsquat\n")
+    labelled = read_labelled(tmp_path)
+    assert (labelled.classes, labelled.notes) == (["crack", "squat"], {})
+
+
+@pytest.mark.parametrize("elsewhere", [False, True])
+def test_splits_are_found_in_any_letter_case_and_by_path(elsewhere, tmp_path):
+    for name in ("Day", "Night"):
+        picture(tmp_path / f"set/Images/{name}/{name}.png")
+        (tmp_path / f"set/Images/{name}/{name}.txt").write_text("0 .5 .5 .1 .1")
+    index = tmp_path / ("settings" if elsewhere else "set") / "rail.yaml"
+    index.parent.mkdir(exist_ok=True)
+    stated = "..\\set" if elsewhere else "D:\\old"
+    index.write_text(f"path: {stated}\ntrain: images\\day\nval: IMAGES/NIGHT\nnames: [a]")
+    splits = [(sample.image.stem, sample.split) for sample in read_labelled(index).samples]
+    assert splits == [("Day", "train"), ("Night", "val")]

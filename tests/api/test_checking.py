@@ -5,6 +5,8 @@ import cv2
 import railzoo
 from railzoo.api.recipes import Recipe, recipe_files
 from railzoo.data.detection import DetectionData
+from railzoo.data.parts import SegmentationData
+from railzoo.testing.tiny import write_tiny_set
 
 
 def test_each_kind_of_trouble_is_named(tiny_set, tmp_path, caplog):
@@ -54,3 +56,19 @@ def test_files_as_windows_saves_them(tiny_set, tmp_path):
         ["défaut", "污"],
         6,
     )
+
+
+def test_bogies_are_split_and_scaled_as_their_recipes_do(tmp_path):
+    root = railzoo.simulate_bogie(tmp_path / "train", vehicles=4, size=(384, 216), video=False)
+    report, data = railzoo.check_data(root, tmp_path / "out"), SegmentationData(str(root))
+    assert report["pictures"] == {split: len(data.samples(split)) for split in report["pictures"]}
+    assert (report["kind"], report["scale"], report["boxes_lost"]) == ("bogie", 2, 0)
+
+
+def test_outlines_on_a_rail_are_split_as_a_rail_recipe_does(tmp_path):
+    root = write_tiny_set(tmp_path / "data", [("all", 40)])
+    for file in root.rglob("all*.txt"):
+        file.write_text("0 .4 .1 .6 .1 .5 .3")
+    report, data = railzoo.check_data(root, tmp_path / "out"), DetectionData(str(root))
+    assert report["pictures"] == {split: len(data.samples(split)) for split in report["pictures"]}
+    assert report["kind"] == "rail"

@@ -33,7 +33,20 @@ def test_a_run_is_logged_offline(recipe, marks, logged_out, tiny_set, tiny_train
     assert list(folder.glob(f"files/media/**/{marks}/**/*.*"))
 
 
-def test_a_table_is_logged(logged_out, tmp_path):
-    tracking.log_table(tmp_path, ["model", "mAP50"], [["a", 0.5]])
-    (table,) = tmp_path.glob("wandb/offline-run-*/files/media/table/*")
-    assert json.loads(table.read_text())["data"] == [["a", 0.5]]
+@pytest.mark.parametrize(
+    ("options", "asked"),
+    [
+        (["--wandb", "--x=1"], True),
+        (["--wandb=true"], True),
+        (["--wandb", "false"], False),
+        ([], False),
+    ],
+)
+def test_every_way_of_asking_counts(options, asked):
+    assert tracking.asks_for_wandb(options) is asked
+
+
+def test_a_comparison_logs_its_table(logged_out, tiny_run, tmp_path):
+    railzoo.compare({"mine": tiny_run}, None, tmp_path / "out", {"wandb": True}, noise=[])
+    (table,) = tmp_path.glob("out/wandb/offline-run-*/files/media/table/*")
+    assert [row[0] for row in json.loads(table.read_text())["data"]] == ["mine"]

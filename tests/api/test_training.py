@@ -8,9 +8,13 @@ from lightning import Callback
 
 import railzoo
 from railzoo.api.recipes import as_flags
+from railzoo.api.scoring import scored_pictures
 from railzoo.cli.main import main
 from railzoo.core.errors import InputError
+from railzoo.data.detection import DetectionData
+from railzoo.io.images import write_picture
 from railzoo.tasks.checkpoints import BEST, LAST, read_checkpoint
+from railzoo.testing.tiny import rail_picture, write_tiny_set
 from tests.tiny import NARROW
 
 BRIEF = NARROW["rail/fast"] | {
@@ -186,3 +190,24 @@ def test_a_mistake_gets_a_short_message_and_leaves_nothing(
     assert message in last
     assert len(last) < 500
     assert not (tmp_path / "run").exists()
+
+
+def test_new_pictures_do_not_shift_a_runs_split_but_edited_labels_count(tmp_path):
+    root = write_tiny_set(tmp_path / "data", [("all", 40)])
+    run = railzoo.fit("rail/fast", root, tmp_path / "run", BRIEF | {"trainer.max_epochs": 1})
+    held_out = scored_pictures(run, None, "test")[1]
+    for index in range(20):
+        shutil.copy(root / "labels/all/all0.txt", root / f"labels/all/added{index}.txt")
+        write_picture(root / f"images/all/added{index}.png", rail_picture(seed=index))
+    assert [sample.image for sample in DetectionData(str(root)).samples("test")] != held_out
+    assert scored_pictures(run, None, "test")[1] == held_out
+
+    (root / f"labels/all/{held_out[0].stem}.txt").write_text("")
+    moved = root.rename(tmp_path / "moved")
+    assert railzoo.test(run, moved)["boxes"] == 2 * len(held_out) - 2
+
+
+def test_a_weak_model_still_reports(tiny_set, tmp_path):
+    run = railzoo.fit("rail/fast", tiny_set, tmp_path / "run", BRIEF | {"trainer.max_epochs": 1})
+    findings = railzoo.inspect_rail(tiny_set / "images/val", model=run).findings
+    assert 0 < max(finding.score for finding in findings) < 0.25

@@ -1,6 +1,6 @@
 """The bogie paper's comparison, its ablations and its small-data claim, on simulated trains.
 
-python -m tests.benchmarks.bogie_zoo SIMULATED OUT [paper|few]
+python -m tests.benchmarks.bogie_zoo SIMULATED OUT [paper|longer|few]
 
 SIMULATED is from scripts/bogie_data.py. Every model sees pictures at the paper's width, and as many
 of them; a segmenter and its classifier share that number.
@@ -14,7 +14,7 @@ import yaml
 
 import railzoo
 
-IMAGES, FEW_IMAGES = 2000, 1200
+IMAGES, MORE_IMAGES, FEW_IMAGES = 2000, 24_000, 1200
 SHARED = {"data.width": 424, "trainer.limit_val_batches": 4}
 DETECTORS = ("faster-rcnn", "ssd", "yolov2", "yolov2-bifold", "fast-rcnn", "rcnn")
 
@@ -25,7 +25,7 @@ def variant(folder, name, base, **settings):
     return folder / f"{name}.yaml"
 
 
-def paper(data, out):
+def paper(data, out, images=IMAGES, only=None):
     # These reuse B-MHAC's B-UNet, so their classifiers get only the classifier's share.
     reuse = {"segmenter": {"source": str(out / "paper/B-MHAC/seed-0/segmenter")}}
     own = out / "recipes"
@@ -42,10 +42,15 @@ def paper(data, out):
         "Contours + B-MHAC": "bogie/contours-mhac",
     }
     models |= {name: f"bogie/{name}" for name in DETECTORS}
-    railzoo.compare(models, data, out / "paper", {"max_images": IMAGES} | SHARED, noise=[])
-    railzoo.compare(
-        again, data, out / "again", {"max_images": round(0.3 * IMAGES)} | SHARED, noise=[]
-    )
+    for folder, named, share in (("paper", models, 1), ("again", again, 0.3)):
+        chosen = {name: each for name, each in named.items() if not only or name.startswith(only)}
+        budget = {"max_images": round(share * images)}
+        railzoo.compare(chosen, data, out / folder, budget | SHARED, noise=[])
+
+
+def longer(data, out):
+    """The paper's model and its ablations, ours, and the best detector on validation."""
+    paper(data, out / "longer", MORE_IMAGES, ("B-MHAC", "bogie/fast", "ssd"))
 
 
 def few(data, out, detector="ssd"):
@@ -62,6 +67,6 @@ def few(data, out, detector="ssd"):
 if __name__ == "__main__":
     logging.basicConfig(format="%(message)s")
     logging.getLogger("railzoo").setLevel(logging.INFO)
-    {"paper": paper, "few": few}[sys.argv[3]](
+    {"paper": paper, "longer": longer, "few": few}[sys.argv[3]](
         sys.argv[1], Path(sys.argv[2]).absolute(), *sys.argv[4:]
     )

@@ -11,22 +11,26 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from unittest.mock import patch
 
 import msgspec
-from lightning.pytorch.profilers import SimpleProfiler
+import numpy as np
+from lightning import Callback
 
 import railzoo
-from railzoo.api.recipes import Recipe, as_flags, quiet_libraries, recipe_files
-from railzoo.io.files import find_files
-from railzoo.tasks.checkpoints import read_checkpoint
+from railzoo.io.files import find_files, unused
 
+STEPS = 220
 PROGRAM = """
 import sys, time, railzoo
-from railzoo.cli.main import main
-getattr(railzoo, sys.argv[1])
-started = time.perf_counter()
-assert main(sys.argv[2:]) in (0, 3)
-print(time.perf_counter() - started)
+from railzoo.cli import main as cli
+def main(run=cli.main):
+    getattr(railzoo, sys.argv[1])
+    started = time.perf_counter()
+    assert run(sys.argv[2:]) in (0, 3)
+    print(time.perf_counter() - started)
+cli.main = main
+cli.run()
 """
 
 
@@ -60,10 +64,17 @@ COMMANDS = {
     "fit": lambda at, n: (
         f"fit --data.root {at}/data --out {at}/run --model.start_from shipped --trainer.max_steps 1"
     ),
+    "validate": lambda at, n: f"validate --out {at}/run",
     "test": lambda at, n: f"test --out {at}/run",
     "export_model": lambda at, n: f"export {at}/run --out {at}/model.onnx",
-    "simulate_rail": lambda at, n: f"simulate rail --out {at}/track --frames {20 * n}",
+    "compare": lambda at, n: f"compare {at}/run --out {at}/compared --noise",
+    "sweep": lambda at, n: (
+        f"sweep sweeps/hyperparameters --data.root {at}/data --out {at}/swept --count 1 "
+        "--max_images 12"
+    ),
+    "simulate_rail": lambda at, n: f"simulate rail --out {at}/track --frames {200 * n}",
     "inspect_rail": lambda at, n: f"inspect rail {at}/track/images --out {at}/seen",
+    "predict": lambda at, n: f"predict --out {at}/run --data.root {at}/track/images",
     "diff": lambda at, n: f"diff {at}/seen {at}/seen",
     "labels_from_review": lambda at, n: review(at),
     "simulate_bogie": lambda at, n: (
@@ -72,24 +83,30 @@ COMMANDS = {
     "key_frames": lambda at, n: f"data keyframes {at}/train/pass.mp4 --out {at}/keys",
     "induce_faults": lambda at, n: f"simulate faults {at}/train --out {at}/faults",
     "inspect_bogie": lambda at, n: f"inspect bogie {at}/train/pass.mp4 --out {at}/examined",
+    "demo": lambda at, n: f"demo --out {at}/demo",
 }
 
 
-@quiet_libraries()
-def loading_share(recipe, data, **options):
-    flags = {"data.root": data, "trainer.max_steps": 60, "trainer.limit_val_batches": 0}
-    cli = Recipe(recipe_files(recipe), as_flags(flags | options))
-    if recipe == "bogie/fast":
-        cli.model.use_segmenter(read_checkpoint("shipped", "segmentation"))
-    cli.trainer.profiler = profiler = SimpleProfiler()
-    profiler.describe = lambda: None
-    cli.trainer.fit(cli.model, datamodule=cli.datamodule)
-    spent = profiler.recorded_durations
-    loading, step = (
-        sum(spent[name][20:])
-        for name in ("[_TrainingEpochLoop].train_dataloader_next", "run_training_batch")
-    )
-    print(f"{recipe}: loading takes {loading / (loading + step):.0%} of a step", flush=True)
+class Stopwatch(Callback):
+    """Of steps after the first twenty: their whole time, and that between one and the next."""
+
+    def __init__(self):
+        self.starts, self.ends = [], []
+
+    def on_train_batch_start(self, *_):
+        self.starts.append(time.perf_counter())
+
+    def on_train_batch_end(self, *_):
+        self.ends.append(time.perf_counter())
+
+
+def loading_share(recipe, data, out, **options):
+    flags = {"trainer.max_steps": STEPS, "trainer.limit_val_batches": 1, **options}
+    with patch("railzoo.api.training.Progress", return_value=(watch := Stopwatch())):
+        railzoo.fit(recipe, data, unused(Path(out, "loading")), flags)
+    whole, between = np.diff(watch.ends[20:]), np.subtract(watch.starts[21:], watch.ends[20:-1])
+    share = between.sum() / whole.sum()
+    print(recipe, options, f"{1000 * whole.mean():.0f} ms a step, {share:.0%} loading", flush=True)
 
 
 def main(rail400, scratch):
@@ -103,9 +120,11 @@ def main(rail400, scratch):
             sep=" | ",
             flush=True,
         )
-    loading_share("rail/fast", rail400)
-    for recipe in ("bogie/fast-segmenter", "bogie/fast"):
-        loading_share(recipe, f"{scratch}/small/train")
+    trains, shipped = f"{scratch}/small/train", {"segmenter.source": "shipped"}
+    loading_share("rail/fast", rail400, scratch)
+    loading_share("bogie/fast-segmenter", trains, scratch)
+    loading_share("bogie/fast", trains, scratch, **shipped)
+    loading_share("bogie/fast", trains, scratch, **shipped, **{"data.workers": 0})
 
 
 if __name__ == "__main__":

@@ -16,9 +16,8 @@ from statistics import median
 import numpy as np
 
 import railzoo
-from railzoo.inspection.frames import on_all_cores
+from railzoo.core.parallel import cores, on_all_cores
 from railzoo.io.images import Picture
-from railzoo.runtime.engines import cores
 from tests.benchmarks.peer import COLUMNS, STRIP_SIZE, predict_strip
 
 ROUNDS = 5

@@ -47,7 +47,7 @@ def test_the_command_that_wandbs_agent_builds_sets_each_value(name, tmp_path, mo
 
     _, program, *words = started.call_args.kwargs["command"]
     parsed, flags = build_parser().parse_known_args(words)
-    cli = Recipe(recipe_files(parsed.config), as_flags(flags))
+    cli = Recipe(recipe_files(parsed.recipe), as_flags(flags))
     assert (program, parsed.data, cli.config.wandb, cli.datamodule.group) == (
         "railzoo",
         "my data",
@@ -56,7 +56,7 @@ def test_the_command_that_wandbs_agent_builds_sets_each_value(name, tmp_path, mo
     )
     settings = {key.replace("init_args.", ""): value for key, value in cli.config.items()}
     for key, value in values.items():
-        assert (parsed.config[-1] if key == "config" else settings[key]) == value
+        assert (parsed.recipe[-1] if key == "config" else settings[key]) == value
 
 
 def test_a_sweep_ends_in_a_comparison_on_validation_data(tiny_set, tmp_path):

@@ -15,6 +15,7 @@ from railzoo.core.errors import InputError
 from railzoo.inspection.frames import FrameJob
 from railzoo.io.images import Picture, encode
 from railzoo.report.outputs import JOURNAL
+from railzoo.testing.tiny import rail_picture
 
 
 @pytest.fixture
@@ -146,3 +147,29 @@ def test_coordinates_give_geojson(frames, shipped, tmp_path):
     np.testing.assert_allclose(
         [f["geometry"]["coordinates"] for f in features], wanted, atol=1e-7, rtol=0
     )
+
+
+def test_every_kind_of_file_gives_the_same_findings(track, shipped, tmp_path):
+    paths = sorted((track / "images").iterdir())
+    grey = Picture(next(p for p in paths if "defect" in shipped.predict(p).names)).grey()
+    kinds = {"1.JPG": "RGB", "2.png": "RGBA", "3.BMP": "P", "4.tiff": "L"}
+    for name, mode in kinds.items():
+        Image.fromarray(grey).convert(mode).save(tmp_path / name)
+    Image.fromarray(grey * np.uint16(16)).save(tmp_path / "5.png")
+    defects = [
+        f.boxes[0] for f in railzoo.inspect_rail(tmp_path, model=shipped).findings if f.defect
+    ]
+    boxes = [[box.xyxy for box in defects if box.frame == name] for name in [*kinds, "5.png"]]
+    np.testing.assert_allclose(boxes, [boxes[3]] * 5, atol=4)
+    assert boxes[3]
+
+
+@pytest.mark.parametrize("sideways", [False, True])
+def test_a_strip_of_the_head_alone_100_000_long(sideways, tiny_run):
+    pixels = rail_picture((160, 100_000), (0, 160))
+    rows = [5000, 50_000, 99_500]
+    for row in rows:
+        pixels[row : row + 80, 40:104] = 45
+    seen = railzoo.load(tiny_run).predict(pixels.T if sideways else pixels)
+    along = seen.detections.centres[np.array(seen.names) == "defect", 0 if sideways else 1]
+    assert sorted(along) == pytest.approx(np.add(rows, 40), abs=25)

@@ -69,3 +69,14 @@ def test_a_picture_past_the_limit_is_refused_from_its_header(tmp_path):
     Image.new("1", (9000, 9000)).save(tmp_path / "a.png")
     with pytest.raises(NotInspectable, match="past the limit"):
         Picture(tmp_path / "a.png")
+
+
+@pytest.mark.parametrize("pixels", [GREY / np.float32(255), GREY.astype(np.int32)])
+def test_a_tiff_of_32_bits(pixels, tmp_path):
+    Image.fromarray(pixels).save(tmp_path / "a.tif")
+    np.testing.assert_array_equal(Picture(tmp_path / "a.tif").rgb(), np.dstack([GREY] * 3))
+
+
+def test_colours_keep_their_order(tmp_path):
+    Image.new("RGBA", (4, 4), (200, 100, 10, 255)).save(tmp_path / "a.png")
+    assert Picture(tmp_path / "a.png").rgb()[0, 0].tolist() == [200, 100, 10]

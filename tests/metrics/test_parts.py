@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 import torch
@@ -41,7 +43,7 @@ def test_mask_iou_by_hand():
 def test_focal_plus_dice_by_hand():
     chances = torch.tensor([[0.8, 0.2], [0.4, 0.6], [0.5, 0.5]]).T.view(1, 2, 1, 3)
     terms = FocalDice(delta=0, sampled=1)(
-        lambda _: chances.log(), chances, torch.tensor([[[0, 1, 255]]])
+        SimpleNamespace(cells=torch.log, cell_side=1), chances, torch.tensor([[[0, 1, 255]]])
     )
     assert terms["focal"] == pytest.approx(-0.5 * (0.2 * np.log(0.8) + 0.4 * np.log(0.6)) / 2)
     assert terms["dice"] == pytest.approx(1 - (1.6 / 1.8 + 1.2 / 1.4) / 2)

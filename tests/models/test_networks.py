@@ -6,7 +6,7 @@ from railzoo.api.recipes import Recipe, as_flags, recipe_files
 from railzoo.core.card import DataSpec, PartSpec, StripPlan
 from railzoo.core.shipped import recipes
 from railzoo.models.heads import fit_anchors
-from railzoo.models.regions import selective_search
+from railzoo.models.searched import selective_search
 from railzoo.models.segmenters import Labelling
 from railzoo.testing.tiny import rail_picture
 from railzoo.vision.boxes import iou

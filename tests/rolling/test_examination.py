@@ -8,6 +8,7 @@ import pytest
 import railzoo
 from railzoo.core.errors import InputError
 from railzoo.io.video import Footage
+from railzoo.rolling.examining import Examiner
 from railzoo.rolling.likeness import oddities
 from railzoo.rolling.numbering import vehicles
 from railzoo.rolling.portraits import Portrait
@@ -117,3 +118,27 @@ def test_the_odd_one_out_is_found_and_a_second_build_is_not():
     np.testing.assert_allclose(found[0][1].boxes[0].xyxy, (140, 20, 176, 56), atol=12)
     assert unlike_all is None
     assert oddities(train[:4]) == [None] * 4
+
+
+def test_a_stopped_run_keeps_the_bogies_that_it_finished(wagon, bogie_model, tmp_path, monkeypatch):
+    whole, bogies = railzoo.inspect_bogie(wagon[0], model=bogie_model), Examiner._bogies
+
+    def stopping(examiner):
+        yield next(bogies(examiner))
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Examiner, "_bogies", stopping)
+        with pytest.raises(KeyboardInterrupt):
+            railzoo.inspect_bogie(wagon[0], tmp_path / "out", bogie_model)
+    assert [path.name for path in (tmp_path / "out").iterdir()] == ["unfinished.json"]
+    kept = railzoo.read_findings(tmp_path / "out/unfinished.json")
+    assert (kept.status, kept.not_inspected[-1].cause) == ("incomplete", "stopped")
+    assert kept.findings == whole.findings[:1]
+
+    another = shutil.copy(wagon[0], tmp_path / "another.mp4")
+    with pytest.raises(InputError, match=r"already holds unfinished\.json"):
+        railzoo.inspect_bogie(another, tmp_path / "out", bogie_model)
+    again = railzoo.inspect_bogie(wagon[0], tmp_path / "out", bogie_model)
+    assert (again.bogies, again.findings) == (whole.bogies, whole.findings)
+    assert not (tmp_path / "out/unfinished.json").exists()

@@ -1,5 +1,6 @@
 """Video as users bring it."""
 
+import weakref
 from fractions import Fraction
 
 import av
@@ -11,6 +12,7 @@ from railzoo.cli.main import main
 from railzoo.core.errors import InputError
 from railzoo.io.images import encode
 from railzoo.io.video import Footage, write_video
+from railzoo.rolling import examining
 
 
 def frames_of(video):
@@ -195,3 +197,21 @@ def test_a_hole_in_a_folder_is_reported(wagon, tmp_path):
         (folder / f"frame_{index}.jpg").unlink()
     assert len(list(footage := Footage(folder))) == 10
     assert footage.problems == [("frame_15.jpg", "frames are missing before this one")]
+
+
+def test_no_more_frames_are_held_as_the_video_goes_on(wagon, bogie_model, tmp_path, monkeypatch):
+    held, alive, look = [], weakref.WeakValueDictionary(), examining.look
+
+    def counting(model, moment):
+        view = look(model, moment)
+        alive[view.index] = view.picture
+        held.append(len(alive))
+        return view
+
+    monkeypatch.setattr(examining, "look", counting)
+    monkeypatch.setattr("railzoo.core.parallel.cores", lambda: 2)
+    run = railzoo.inspect_bogie(
+        save(tmp_path / "a.mp4", frames_of(wagon[0]) * 6), model=bogie_model
+    )
+    assert len(run.bogies) == 12
+    assert max(held) < 45 < len(held) / 3

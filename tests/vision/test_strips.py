@@ -7,9 +7,11 @@ from hypothesis import strategies as st
 
 from railzoo.annotations.layouts import read_labelled
 from railzoo.core.card import StripPlan
+from railzoo.core.detections import Detections
 from railzoo.core.errors import NotInspectable
+from railzoo.core.samples import Sample
 from railzoo.data.frames import load_frames
-from railzoo.io.images import Picture
+from railzoo.io.images import Picture, write_picture
 from railzoo.testing.tiny import rail_picture
 from railzoo.vision.planning import fit_plan
 from railzoo.vision.rail import find_rail
@@ -81,3 +83,15 @@ def test_the_rail_is_found_on_ballast_and_slab(real_data):
         profile = np.median(grey, axis=int(rail.sideways))
         assert 0.02 < rail.stop - rail.start < 0.45, path
         assert profile[int(rail.centre * len(profile))] > 0.8 * profile.max(), path
+
+
+def test_one_stray_label_does_not_widen_the_strip_but_a_wide_class_does(tmp_path):
+    write_picture(tmp_path / "a.png", rail_picture((800, 200), (340, 460)))
+
+    def width(*more):
+        boxes = [([370, 10, 430, 70], 0)] * 100 + list(more)
+        samples = [Sample(tmp_path / "a.png", (800, 200), Detections.of(b, [n])) for b, n in boxes]
+        return fit_plan(samples, scale=1).tile_width
+
+    assert width(([0, 10, 60, 70], 0)) == width() < 240
+    assert width(([200, 10, 600, 70], 1)) >= 400
