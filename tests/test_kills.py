@@ -13,6 +13,7 @@ from PIL import Image
 
 import railzoo
 from railzoo.api.recipes import as_flags
+from railzoo.io.files import stamp_of
 from railzoo.io.video import Footage
 from railzoo.tasks.checkpoints import read_checkpoint
 from tests.tiny import NARROW
@@ -38,35 +39,42 @@ def whole(path):
         assert not footage.problems
 
 
-def survive(words, folder, last, seconds, progress=lambda _: 0, again=lambda _: []):
-    """Returns the folders that were finished, which `last` marks. `progress` must never fall."""
-    rng, kills, finished, before = random.Random(0), 0, [], 0
+def contents(folder):
+    return {path: stamp_of(path) for path in folder.rglob("*")}
+
+
+def survive(words, folder, last, seconds, progress, again=lambda _: []):
+    """Returns the folders that were finished, which `last` marks. `progress` must never fall.
+
+    A kill comes within `seconds` of the first write, so that none is spent on starting up.
+    """
+    rng, kills, finished, before, kept = random.Random(0), 0, [], 0, 0
     while kills < KILLS or not finished:
         out = folder / str(len(finished))
-        command = [
-            sys.executable,
-            "-m",
-            "railzoo",
-            *map(str, words),
-            "--out",
-            str(out),
-            *again(out),
-        ]
+        command = [sys.executable, "-m", "railzoo", *map(str, words), "--out", out, *again(out)]
+        untouched = contents(out)
         with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as child:
+            while child.poll() is None and contents(out) == untouched:
+                time.sleep(0.02)
             try:
-                said = child.communicate(timeout=rng.uniform(*seconds) if kills < KILLS else 300)[1]
+                said = child.communicate(timeout=rng.uniform(0, seconds) if kills < KILLS else 600)[
+                    1
+                ]
                 assert child.returncode in (0, 3), said
             except subprocess.TimeoutExpired:
                 child.kill()
                 kills += 1
-        time.sleep(0.1)
+        time.sleep(0.2)
         for path in out.rglob("[!.]*.*"):
             whole(path)
-        assert progress(out) >= before
-        before = progress(out)
         if (out / last).exists():
             finished.append(out)
             before = 0
+        else:
+            assert progress(out) >= before
+            before = progress(out)
+            kept += bool(before)
+    assert kept >= KILLS / 4, "too few kills came after some work was finished"
     return finished
 
 
@@ -85,7 +93,7 @@ def test_fit(tiny_set, tmp_path):
     def again(run):
         return ["--resume"] if (run / "config.yaml").exists() else []
 
-    for run in survive(["fit", *as_flags(options)], tmp_path, "scores.json", (3, 9), epochs, again):
+    for run in survive(["fit", *as_flags(options)], tmp_path, "scores.json", 3, epochs, again):
         rows = csv.DictReader((run / "metrics.csv").read_text().splitlines())
         assert [int(row["epoch"]) for row in rows] == list(range(30))
 
@@ -110,7 +118,7 @@ def test_compare(tiny_set, tmp_path):
     def done(out):
         return len(list(out.glob("jobs/[!.]*.json"))) + len(list(out.rglob("last.ckpt")))
 
-    for out in survive(words, tmp_path, "comparison.json", (6, 16), done):
+    for out in survive(words, tmp_path, "comparison.json", 14, done):
         assert [
             o["error"]
             for o in json.loads((out / "comparison.json").read_text())["entries"][0]["outcomes"]
@@ -122,18 +130,26 @@ def test_inspect_rail(tmp_path):
     for n in range(40, 600):
         (frames / f"frame_{n:06d}.jpg").hardlink_to(frames / f"frame_{n % 40:06d}.jpg")
     expected = railzoo.inspect_rail(frames).findings
-    for out in survive(["inspect", "rail", frames], tmp_path, "findings.json", (0.4, 2)):
+
+    def done(out):
+        return sum(path.read_bytes().count(b"\n") for path in out.glob("unfinished.jsonl"))
+
+    for out in survive(["inspect", "rail", frames], tmp_path, "findings.json", 0.7, done):
         assert railzoo.read_findings(out).findings == expected
 
 
 def test_inspect_bogie(tmp_path):
     video = (
-        railzoo.simulate_bogie(tmp_path / "train", 1, 28, "freight", 1, 1, (640, 360), 30, 0)
+        railzoo.simulate_bogie(tmp_path / "train", 1, 28, "freight", 3, 1, (640, 360), 30, 0)
         / "pass.mp4"
     )
     expected = railzoo.inspect_bogie(video).findings
+
+    def done(out):
+        return sum(len(railzoo.read_findings(path).bogies) for path in out.glob("unfinished.json"))
+
     for out in survive(
-        ["inspect", "bogie", video, "--annotate"], tmp_path, "findings.json", (0.8, 3.5)
+        ["inspect", "bogie", video, "--annotate"], tmp_path, "findings.json", 2, done
     ):
         assert railzoo.read_findings(out).findings == expected
         assert (out / "report.html").exists()

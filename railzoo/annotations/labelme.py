@@ -48,7 +48,7 @@ def read_labelme(root: Path, pictures: list[Path], jsons: list[Path]) -> Labelle
         if '"shapes"' not in (text := read_text(path, MAX_JSON_BYTES)):
             continue
         try:
-            document = msgspec.json.decode(text, type=_Document)
+            document = msgspec.json.decode(text, type=_Document, strict=False)
         except msgspec.DecodeError as error:
             raise InputError(f"{path}: not valid LabelMe JSON: {error}. Save it again.") from error
         stems = path.stem, PureWindowsPath(document.image_path).stem

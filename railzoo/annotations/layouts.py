@@ -4,8 +4,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
-
 from railzoo.annotations.coco import read_coco
 from railzoo.annotations.imagej import read_imagej
 from railzoo.annotations.labelme import read_labelme
@@ -14,7 +12,8 @@ from railzoo.annotations.voc import read_voc
 from railzoo.annotations.yolo import NAME_FILES, data_folder, read_names, read_yolo
 from railzoo.core.detections import Detections
 from railzoo.core.errors import InputError
-from railzoo.core.samples import LabelledSet
+from railzoo.core.parts import NOT_PARTS
+from railzoo.core.samples import LabelledSet, class_ids, class_key
 from railzoo.io.files import find_files, read_text
 from railzoo.io.images import IMAGE_SUFFIXES
 
@@ -60,20 +59,29 @@ def read_labelled(root: str | Path, outlined: bool = False) -> LabelledSet:
         (names and outlined, lambda: read_yolo(folder, pictures, texts, names[0], outlined)),
     ):
         if present and (labelled := read()).samples:
-            if len(set(labelled.classes)) < len(labelled.classes):
-                raise InputError(f"{root}: two classes have one name: {labelled.classes}.")
             for sample in (s for s in labelled.samples if outlined and not s.outlines):
                 raise InputError(
                     f"{sample.image}: labelled with boxes alone, but this recipe needs outlines. "
                     "Draw polygons, or use a detector's recipe."
                 )
-            return replace(labelled, folder=folder)
+            return _with_tidy_names(replace(labelled, folder=folder))
     boxes = "YOLO polygons" if outlined else "Pascal VOC XML, YOLO text files"
     raise InputError(
         f"{root}: none of its {len(pictures)} pictures has {'outlines' if outlined else 'labels'}. "
         f"Expected {boxes} with a data.yaml or classes.txt, COCO or LabelMe JSON, ImageJ ROIs, or "
         "pictures in a `masks` folder."
     )
+
+
+def _with_tidy_names(labelled: LabelledSet) -> LabelledSet:
+    """`Wheel` and `wheel ` are one class, under the spelling that came first."""
+    spellings = {name: name for name in NOT_PARTS}
+    names = [spellings.setdefault(class_key(n), " ".join(n.split())) for n in labelled.classes]
+    if "" in names or len(set(labelled.classes)) < len(labelled.classes):
+        raise InputError(f"{labelled.folder}: each class needs a name of its own: {names}.")
+    if names == labelled.classes:
+        return labelled
+    return with_classes(labelled, list(dict.fromkeys(names)))
 
 
 def unknown_class(image: Path, name: str, classes: Sequence[str]) -> InputError:
@@ -85,12 +93,12 @@ def unknown_class(image: Path, name: str, classes: Sequence[str]) -> InputError:
 
 def with_classes(labelled: LabelledSet, classes: list[str]) -> LabelledSet:
     """Renumber the labels to a model's `classes`, by name."""
-    ids = np.array([classes.index(name) if name in classes else -1 for name in labelled.classes])
+    ids = class_ids(labelled.classes, classes)
 
     def renumbered(boxes: Detections, image: Path) -> Detections:
         for label in boxes.labels[ids[boxes.labels] < 0]:
             raise unknown_class(image, labelled.classes[label], classes)
-        return replace(boxes, labels=ids[boxes.labels].astype(np.int64))
+        return replace(boxes, labels=ids[boxes.labels])
 
     samples = [
         replace(s, truth=renumbered(s.truth, s.image), crowds=renumbered(s.crowds, s.image))

@@ -1,12 +1,26 @@
 """Labelled pictures, as every annotation reader returns them."""
 
-from collections.abc import Callable, Sequence
+import unicodedata
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+
+import numpy as np
 
 from railzoo.core.detections import Array, Detections
 
 SPLITS = ("train", "val", "test")
+
+
+def class_key(name: str) -> str:
+    """Equal for names that differ only in letter case, spacing or how an accent is stored."""
+    return unicodedata.normalize("NFC", " ".join(name.casefold().split()))
+
+
+def class_ids(names: Iterable[str], classes: Sequence[str]) -> Array:
+    """The index of each name among `classes`, or -1."""
+    loose = {class_key(name): index for index, name in enumerate(classes)}
+    return np.array([loose.get(class_key(name), -1) for name in names], np.int64)
 
 
 Region = Callable[[], Array]  # draws a 0/1 mask of the whole picture

@@ -9,6 +9,7 @@ from torch.utils.data import DataLoader
 from railzoo.core.card import PartSpec
 from railzoo.core.errors import InputError
 from railzoo.core.parts import FOREIGN, IGNORED, NOT_PARTS, PICTURE_WIDTH, split_label
+from railzoo.core.samples import class_key
 from railzoo.data.base import LabelledData
 from railzoo.data.part_crops import BogieAugment, MaskCrops, Triplets
 from railzoo.data.scenes import Scenes
@@ -71,8 +72,9 @@ class SegmentationData(LabelledData):
     def spec(self) -> PartSpec:
         """Fitted to the training pictures, unless `adopt` gave a trained model's."""
         used = {int(n) for sample in self.labelled.samples for n in sample.truth.labels}
-        names = {split_label(self.labelled.classes[label])[0] for label in used}
-        classes = sorted(names | set(NOT_PARTS if self.augment.edits else ()))
+        names = [split_label(self.labelled.classes[label])[0] for label in sorted(used)]
+        names += NOT_PARTS if self.augment.edits else ()
+        classes = sorted({class_key(name): name for name in names}.values())
         if len(classes) >= IGNORED:
             raise InputError(f"{self.root}: {len(classes)} classes; the limit is {IGNORED - 1}.")
         scenes = self._scenes["train"] = self._open("train", classes, self.width)

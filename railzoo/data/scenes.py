@@ -12,7 +12,7 @@ from railzoo.annotations.splits import follows
 from railzoo.core.detections import Array, Detections
 from railzoo.core.errors import InputError, NotInspectable
 from railzoo.core.parts import IGNORED, OBSTRUCTION, Outlined, Parts, split_label, window_of
-from railzoo.core.samples import Sample
+from railzoo.core.samples import Sample, class_ids
 from railzoo.data.frames import noisy
 from railzoo.io.images import Picture, scaled
 
@@ -32,7 +32,7 @@ class Scenes(Sequence[Outlined]):
     ) -> None:
         self.samples, self.classes, self.width, self.noise = samples, classes, width, noise
         names = [split_label(label) for label in labels]
-        self.label_of = np.array([classes.index(n) if n in classes else -1 for n, _ in names])
+        self.label_of = class_ids((name for name, _ in names), classes)
         self.condition_of = np.array([condition for _, condition in names])
         self.is_part = np.array([name != OBSTRUCTION for name, _ in names])
         self.follows = follows(samples)

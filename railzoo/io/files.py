@@ -95,7 +95,9 @@ def read_yaml(path: Path, loader: Any = yaml.SafeLoader) -> dict[Any, Any]:
             raise InputError(f"{path}: its aliases expand past {MAX_YAML_VALUES:,} values.")
         content = yaml.load(text, loader)
     except (yaml.YAMLError, RecursionError) as error:
-        raise InputError(f"{path}: not valid YAML: {error}") from error
+        mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", error)
+        where = f", line {mark.line + 1}" if mark else ""
+        raise InputError(f"{path}{where}: not valid YAML: {problem}.") from error
     if not isinstance(content, dict):
         raise InputError(f"{path}: expected lines of `name: value`.")
     return content

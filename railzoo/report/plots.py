@@ -10,7 +10,7 @@ from warnings import catch_warnings
 import matplotlib
 import numpy as np
 from matplotlib.figure import Figure
-from matplotlib.patches import Rectangle
+from matplotlib.patches import Patch, Rectangle
 from matplotlib.ticker import LogLocator, NullFormatter
 
 from railzoo.core.detections import Array, Detections
@@ -122,19 +122,32 @@ def plot_samples(
     """Strips side by side with their boxes; wide pictures in rows, with their masks if any."""
     wide = bool(examples) and examples[0].pixels.shape[1] >= len(examples[0].pixels)
     columns = 2 if wide else min(max(1, len(examples)), STRIPS_IN_A_ROW)
+    cell = (7, 0.4 + 7 * np.divide(*examples[0].pixels.shape[:2])) if wide else (2, 6.5)
     rows = max(1, -(-len(examples) // columns))
-    with figure_axes(path, columns, (7, 4.2) if wide else (2, 6.5), rows) as axes:
+    with figure_axes(path, columns, cell, rows) as axes:
         axes[0].figure.suptitle(title)
         for ax in axes:
             ax.set_axis_off()
         for ax, example in zip(axes, examples, strict=False):
             ax.imshow(example.pixels, cmap="gray")
             if example.maps:
-                found = np.ma.masked_equal(example.maps[1], 0) % 20
-                ax.imshow(found, cmap="tab20", vmin=0, vmax=19, alpha=0.55, interpolation="nearest")
+                colours = _colour(example.maps[1])
+                colours[..., 3] = 0.55 * (example.maps[1] > 0)
+                ax.imshow(colours, interpolation="nearest")
             _draw_boxes(ax, example, classes, bool(example.maps) or len(example.truth) > MAX_LEGEND)
             ax.set(xlim=(0, example.pixels.shape[1]), ylim=(len(example.pixels), 0))
             ax.set_title(example.name, size=8)
+        if shown := sorted(
+            {int(n) for e in examples if e.maps for n in np.unique(e.maps[1])} - {0}
+        ):
+            patches = [Patch(color=_colour(n), label=classes[n - 1]) for n in shown]
+            axes[0].figure.legend(handles=patches, loc="outside lower center", ncols=6)
+
+
+def _colour(class_numbers: Any) -> Any:
+    """RGBA, with the strong colours first."""
+    tints = [matplotlib.colormaps[name](np.arange(20)) for name in ("tab20", "tab20b")]
+    return np.vstack([tints[0][::2], tints[0][1::2], tints[1]])[class_numbers % 40]
 
 
 def _draw_boxes(ax: Any, example: Example, classes: Sequence[str], crowded: bool) -> None:

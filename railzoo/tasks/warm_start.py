@@ -6,6 +6,7 @@ from torch import Tensor
 
 from railzoo.core.card import DataSpec, PartSpec
 from railzoo.core.errors import InputError
+from railzoo.core.samples import class_ids
 from railzoo.models import Network
 from railzoo.tasks.checkpoints import read_checkpoint
 
@@ -42,7 +43,7 @@ def _by_name(own: Tensor, classes: list[str], given: Tensor, known: list[str]) -
     if rows.shape[1] != theirs.shape[1]:
         return given
     rows[0] = theirs[0]
-    for row, name in enumerate(classes, 1):
-        if name in known:
-            rows[row] = theirs[1 + known.index(name)]
+    for row, index in enumerate(class_ids(classes, known), 1):
+        if index >= 0:
+            rows[row] = theirs[1 + index]
     return rows.view(own.shape)

@@ -14,6 +14,7 @@ from railzoo.annotations.layouts import read_labelled
 from railzoo.annotations.regions import NO_AREA
 from railzoo.core.errors import InputError
 from railzoo.data.parts import SegmentationData
+from railzoo.data.scenes import Scenes
 
 SHAPES = {
     "wheel": [(4, 6), (24, 6), (24, 26), (4, 26)],
@@ -203,3 +204,16 @@ def test_real_coco_polygons(real_data):
     data = SegmentationData(str(real_data / "carparts"))
     assert len(data.labelled.split("test")) == 100
     assert len(data.labelled.samples) == 500
+
+
+def test_names_typed_in_several_ways_are_one_class(root):
+    typed = ["Spring group", "spring\xa0group ", "Foreign Object", "SPRING GROUP:Broken"]
+    shapes = [{"label": name, "points": SHAPES["wheel"], "group_id": 1.0} for name in typed]
+    (root / "a.json").write_text(json.dumps({"shapes": shapes}))
+    labelled = read_labelled(root)
+    assert labelled.classes == ["Spring group", "foreign object", "SPRING GROUP:Broken"]
+    scenes = Scenes(labelled.samples, labelled.classes, ["foreign object", "spring group"], 64)
+    assert scenes.boxes(0, None)[0].labels.tolist() == [1, 1, 0, 1]
+    (root / "a.json").write_text(json.dumps({"shapes": [shapes[0] | {"label": ""}]}))
+    with pytest.raises(InputError, match="each class needs a name"):
+        read_labelled(root)
