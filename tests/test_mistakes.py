@@ -19,6 +19,10 @@ from railzoo.cli.main import main
         ("inspect rail frames --out new --model pass.mp4", "not a model of `railzoo export`"),
         ("inspect rail frames --out pass.mp4", "pass.mp4"),
         ("inspect bogie pass.mp4 --out new --px-per-m 0", "above 0"),
+        ("inspect bogie frames --out empty", "Use `railzoo inspect rail`"),
+        ("fit --data.root frames --data.workers=-1", "workers at least 0"),
+        ("fit --data.root labelled --out new --data.validate_on (", "no regular expression"),
+        ("export model.onnx --out new.onnx", "Give its run"),
         ("export nothing --out new.onnx", "no such checkpoint"),
         ("test --data.root frames", "No model given"),
         ("compare rail/fats --data.root frames --out new", "Did you mean rail/fast?"),
@@ -30,6 +34,8 @@ def test_it_gets_one_line(line, message, track, tiny_trains, tmp_path, monkeypat
     monkeypatch.chdir(tmp_path)
     (tmp_path / "frames").symlink_to(track / "images")
     (tmp_path / "pass.mp4").symlink_to(tiny_trains / "train/pass.mp4")
+    (tmp_path / "labelled").symlink_to(track)
+    (tmp_path / "model.onnx").touch()
     with pytest.raises(SystemExit, match=r"^2$"):
         raise SystemExit(main(line.split()))
     (said,) = capsys.readouterr().err.splitlines()

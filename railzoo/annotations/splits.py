@@ -20,13 +20,16 @@ HELD_OUT_SHARE = 0.15
 BLOCK_SHARE = 0.05  # of the pictures: how many neighbours stay together when no groups are known
 
 
+def _search(pattern: str, sample: Sample, flag: str) -> re.Match[str] | None:
+    try:
+        return re.search(pattern, sample.image.name)
+    except re.error as error:
+        raise InputError(f"{flag} {pattern!r} is no regular expression: {error}.") from error
+
+
 def group_of(sample: Sample, pattern: str) -> str:
     """The first bracketed part of `pattern`, or else all of it, in the picture's name."""
-    try:
-        match = re.search(pattern, sample.image.name)
-    except re.error as error:
-        raise InputError(f"--data.group {pattern!r} is no regular expression: {error}.") from error
-    if not match:
+    if not (match := _search(pattern, sample, "--data.group")):
         raise InputError(f"{sample.image}: its name does not match --data.group {pattern!r}.")
     return match.group(min(1, len(match.groups())))
 
@@ -92,7 +95,7 @@ def complete_splits(
 def leave_out(labelled: LabelledSet, pattern: str) -> LabelledSet:
     """Validate on the train and val pictures whose names match, and train on the others."""
     samples = [
-        replace(s, split="val" if re.search(pattern, s.image.name) else "train")
+        replace(s, split="val" if _search(pattern, s, "--data.validate_on") else "train")
         if s.split != "test"
         else s
         for s in labelled.samples

@@ -6,10 +6,11 @@ from pathlib import Path
 
 from railzoo.api.inspecting import check_min_score, require_free
 from railzoo.api.loading import load
-from railzoo.core.errors import InputError
+from railzoo.core.errors import InputError, NotInspectable
 from railzoo.core.examination import Examination
 from railzoo.core.shipped import bogie_model
 from railzoo.io.documents import write_json
+from railzoo.io.images import Picture
 from railzoo.io.video import Footage
 from railzoo.report.annotated import write_annotated
 from railzoo.report.outputs import FINDINGS, OUTPUTS, REPORT
@@ -20,6 +21,7 @@ from railzoo.rolling.keeping import UNFINISHED, Keeper
 from railzoo.rolling.rules import read_rules
 from railzoo.runtime.detector import RailDetector
 from railzoo.runtime.parts import PartModel
+from railzoo.vision.rail import find_rail
 
 log = logging.getLogger(__name__)
 
@@ -65,7 +67,7 @@ def inspect_bogie(
     table, album = read_rules(rules, model.card.classes), Album() if folder and report else None
     examiner = Examiner(model, footage, album, table, min_score, px_per_m)
     if not folder:
-        return examiner.run()
+        return _of_a_train(examiner.run(), footage)
 
     keeper, ours = Keeper(folder), (*OUTPUTS, *TRAIN_OUTPUTS)
     if footage.path.resolve() in [(folder / name).resolve() for name in ours]:
@@ -76,7 +78,7 @@ def inspect_bogie(
     ):
         require_free(taken, folder)
     folder.mkdir(parents=True, exist_ok=True)  # a folder that cannot be made fails now
-    run = examiner.run(keeper)
+    run = _of_a_train(examiner.run(keeper), footage)
     write_json(keeper.path, run)  # the report and the video can take long, or fill the disk
     for name in ours:
         (folder / name).unlink(missing_ok=True)
@@ -85,3 +87,19 @@ def inspect_bogie(
     keeper.path.unlink()
     log.info("%s\n%s", train_summary(run), (folder / (REPORT if report else FINDINGS)).absolute())
     return run
+
+
+def _of_a_train(run: Examination, footage: Footage) -> Examination:
+    """Asked only when no bogie was found, since a post before a real train can pass for a rail."""
+    few = footage.names[:: 1 + len(footage.names) // 8]
+    if few and not run.bogies and all(_shows_a_rail(footage.path / name) for name in few):
+        raise InputError(f"{footage.path}: these are frames of a rail. Use `railzoo inspect rail`.")
+    return run
+
+
+def _shows_a_rail(path: Path) -> bool:
+    try:
+        picture = Picture(path)
+        return not find_rail(picture.grey(), picture.size).sideways
+    except NotInspectable:
+        return False

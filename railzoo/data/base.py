@@ -45,8 +45,11 @@ class LabelledData(LightningDataModule):
         workers: int | None,
     ) -> None:
         super().__init__()
-        if batch_size < 2 or (train_frames is not None and train_frames < 1):
-            raise InputError("--data.batch_size must be at least 2, and train_frames at least 1.")
+        if batch_size < 2 or (train_frames is not None and train_frames < 1) or (workers or 0) < 0:
+            raise InputError(
+                "--data.batch_size must be at least 2, train_frames at least 1, "
+                "and workers at least 0."
+            )
         self.root, self.batch_size, self.workers = root, batch_size, workers
         self.group, self.split_seed, self.validate_on = group, split_seed, validate_on
         self.train_frames = train_frames

@@ -7,6 +7,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from railzoo.core.errors import InputError
+
 ConvKind = Literal["standard", "separable"]
 Activation = Literal["relu", "relu6", "leaky", "silu", "mish"]
 Block = Callable[..., nn.Sequential]  # `conv_block` with its kind and activation chosen
@@ -21,6 +23,8 @@ def conv_block(
     activation: Activation = "relu",
 ) -> nn.Sequential:
     """Convolution, batch norm and activation; twice over if it is depthwise separable."""
+    if outputs < 1:
+        raise InputError(f"A layer cannot be {outputs} channels wide. Check the network's widths.")
 
     def layers(to: int, size: int, step: int, groups: int) -> list[nn.Module]:
         conv = nn.Conv2d(inputs, to, size, step, (size - 1) // 2, groups=groups, bias=False)

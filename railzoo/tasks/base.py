@@ -178,13 +178,14 @@ class Task(LightningModule):
 
     def configure_optimizers(self) -> Any:
         weights = list(self.network.parameters())
-        optimizer = self.make_optimizer(
-            [
-                {"params": [weight for weight in weights if weight.ndim > 1]},
-                {"params": [weight for weight in weights if weight.ndim <= 1], "weight_decay": 0.0},
-            ]
-        )
-        scheduler = self.make_scheduler(optimizer)
+        groups: Any = [
+            {"params": [weight for weight in weights if weight.ndim > 1]},
+            {"params": [weight for weight in weights if weight.ndim <= 1], "weight_decay": 0.0},
+        ]
+        try:
+            scheduler = self.make_scheduler(optimizer := self.make_optimizer(groups))
+        except ValueError as error:
+            raise InputError(f"{error}. Check --model.optimizer and --model.scheduler.") from error
         interval = "step" if isinstance(scheduler, BudgetCosine) else "epoch"
         schedule = {"scheduler": scheduler, "interval": interval, "monitor": "train/loss"}
         return {"optimizer": optimizer, "lr_scheduler": schedule}

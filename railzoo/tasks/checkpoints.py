@@ -71,6 +71,8 @@ def read_checkpoint(run_or_file: str | Path, task: str = "detection") -> Checkpo
     path = path / BEST if path.is_dir() else path
     if not path.is_file():
         raise InputError(f"{path}: no such checkpoint. Give the --out folder of `railzoo fit`.")
+    if path.suffix.lower() == ".onnx":
+        raise InputError(f"{path}: an exported model only inspects. Give its run or checkpoint.")
     try:
         stored = torch.load(path, map_location="cpu", weights_only=True)
         entry, state = dict(stored[CARD_KEY]), stored["state_dict"]

@@ -17,6 +17,8 @@ MAX_ROUGHNESS = 0.3  # change from row to row on the head, as a share of its bri
 MIN_WIDTH = 0.02  # of the frame
 MIN_GREY = 6  # a dimmer band is a streak in an unlit track bed
 STEADINESS = {10: 0.98, 30: 0.75}  # the least, by grey level: a dim band must prove more
+# So must a band that is wider than this share of the frame, or at its edge, as a wall or sky is.
+USUAL_WIDTH, ODD_STEADINESS = 0.26, 0.95
 
 
 @dataclass(frozen=True)
@@ -83,6 +85,8 @@ def _band(grey: Array) -> tuple[Rail | None, float]:
         return None, 0.0
     around = slice(max(0, start - (stop - start) // 2), stop + (stop - start) // 2)
     least = np.interp(smooth[peak] ** 2, list(STEADINESS), list(STEADINESS.values()))
+    if stop - start > USUAL_WIDTH * COLUMNS or start == 0 or stop == COLUMNS:
+        least = max(least, ODD_STEADINESS)
     if _steadiness(np.sqrt(blocks[:, around]), profile[around]) < least:
         return None, 0.0
     rival = max(smooth[:start].max(initial=bed), smooth[stop:].max(initial=bed))

@@ -163,6 +163,7 @@ def test_a_run_is_never_overwritten(tiny_run, tiny_set):
         (["--trainer.max_epcohs", "1"], "Did you mean --trainer.max_epochs?"),
         (["--data.batch_size", "many"], "batch_size"),
         (["--data.batch_size", "0"], "at least 2"),
+        (["--model.network.neck.width", "0"], "0 channels wide"),
         (["--data.root", "nowhere"], "nowhere: no such folder"),
         (["--model.loss", "railzoo.losses.AnchorLoss"], "AnchorLoss cannot train"),
         (["--model.loss", "railzoo.losses.OwnLoss"], "has no loss of its own"),

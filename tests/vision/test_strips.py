@@ -95,3 +95,10 @@ def test_one_stray_label_does_not_widen_the_strip_but_a_wide_class_does(tmp_path
 
     assert width(([0, 10, 60, 70], 0)) == width() < 240
     assert width(([200, 10, 600, 70], 1)) >= 400
+
+
+def test_the_side_of_a_wagon_is_no_rail(real_data):
+    for picture in map(Picture, (real_data / "india-wagons").rglob("*.jpg")):
+        with pytest.raises(NotInspectable, match="no rail"):
+            find_rail(picture.grey(), picture.size)
+    assert picture.size == (640, 640)
