@@ -1,6 +1,7 @@
 """Segmenters: a picture in, a class for each pixel out."""
 
 from collections.abc import Callable, Sequence
+from functools import reduce
 from itertools import pairwise
 from typing import Any
 
@@ -166,18 +167,12 @@ class Labelling(nn.Module):
         self.segmenter = segmenter
 
     def forward(self, pictures: Tensor) -> tuple[Tensor, Tensor]:
-        # Choosing first leaves one value a pixel to spread out, not one for each class.
-        cells, stride = self.segmenter.cells(pictures), self.segmenter.cell_side
-        classes, sureness = _best(cells.unflatten(1, (-1, stride**2)))
-        spread = [
-            functional.pixel_shuffle(each.float(), stride)[:, 0] for each in (classes, sureness)
-        ]
+        # Choosing first leaves one value a pixel to spread out, not one for each class. Engines
+        # fuse this chain into one pass, where a softmax and an argmax would take several.
+        side = self.segmenter.cell_side
+        logits = self.segmenter.cells(pictures).split(side**2, 1)
+        top = reduce(torch.maximum, logits)
+        classes = reduce(torch.maximum, [(each >= top) * float(n) for n, each in enumerate(logits)])
+        sureness = 1 / reduce(torch.add, [(each - top).exp() for each in logits])
+        spread = [functional.pixel_shuffle(each, side)[:, 0] for each in (classes, sureness)]
         return spread[0].byte(), spread[1]
-
-
-def _best(logits: Tensor) -> tuple[Tensor, Tensor]:
-    top = logits.amax(1, keepdim=True)
-    # Engines sort to find an argmax, which is far slower than this.
-    numbers = torch.arange(logits.shape[1], device=logits.device).view(-1, *[1] * (logits.ndim - 2))
-    classes = ((logits >= top) * numbers.to(logits.dtype)).amax(1)
-    return classes.byte(), 1 / (logits - top).exp().sum(1)

@@ -3,7 +3,7 @@
 import json
 import threading
 from collections.abc import Callable, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 from railzoo.core.card import CARD_KEY, ModelCard, PartCard, parse_card
@@ -15,6 +15,7 @@ Engine = Callable[[Sequence[Array]], list[tuple[Array, Array]]]  # tiles to boxe
 Graph = Callable[[Array], Sequence[Array]]  # one input to the outputs
 INPUT_NAME = "tile"  # uint8, (1, 1, length, width)
 ENGINES = ("openvino-bf16", "openvino-f32", "onnxruntime")
+KEPT_SHAPES = 4
 
 
 @cache
@@ -48,10 +49,11 @@ def choose_engine(passed: Sequence[str], wanted: str | None, source: object) -> 
     return wanted or usable[0]
 
 
-def start_graph(name: str, graph: bytes) -> Graph:
+def start_graph(name: str, graph: bytes, one_shape: bool = False) -> Graph:
+    """With `one_shape` it is compiled anew whenever its input's shape changes, and runs faster."""
     if name == "onnxruntime":
         return _start_onnxruntime(graph)
-    return _start_openvino(graph, name.removeprefix("openvino-"))
+    return _start_openvino(graph, name.removeprefix("openvino-"), one_shape)
 
 
 def start_engine(name: str, graph: bytes) -> Engine:
@@ -59,21 +61,31 @@ def start_engine(name: str, graph: bytes) -> Engine:
     return lambda tiles: [(b[0], s[0]) for b, s in (run(tile[None, None]) for tile in tiles)]
 
 
-def _start_openvino(graph: bytes, precision: str) -> Graph:
+def _start_openvino(graph: bytes, precision: str, one_shape: bool) -> Graph:
     config = {
         "INFERENCE_PRECISION_HINT": precision,
         "NUM_STREAMS": cores(),
         "INFERENCE_NUM_THREADS": cores(),
         "ENABLE_CPU_PINNING": False,
     }
-    compiled = _openvino().compile_model(_openvino().read_model(graph), "CPU", config)
-    local = threading.local()
+    local, compiling = threading.local(), threading.Lock()
+
+    @lru_cache(KEPT_SHAPES)
+    def compiled(shape: tuple[int, ...] | None) -> Any:
+        model = _openvino().read_model(graph)
+        if shape:
+            model.reshape(shape)
+        return _openvino().compile_model(model, "CPU", config)
 
     def run(given: Array) -> Sequence[Array]:
-        if not hasattr(local, "request"):
-            local.request = compiled.create_infer_request()
+        shape = given.shape if one_shape else None
+        if getattr(local, "shape", ()) != shape:
+            with compiling:
+                local.request, local.shape = compiled(shape).create_infer_request(), shape
         return tuple(local.request.infer(given).to_tuple())
 
+    if not one_shape:
+        compiled(None)  # now, as part of starting up
     return run
 
 

@@ -99,11 +99,15 @@ def bundle_model(card: PartCard, bundle: bytes, name: str) -> PartModel:
     import onnx
 
     extractor = onnx.utils.Extractor(onnx.load_from_string(bundle))
-    graphs = [
-        start_graph(name, extractor.extract_model(*ends).SerializeToString())
-        for ends in ([SEGMENTER, CLASSIFIER] if card.task == "classification" else [SEGMENTER])
-    ]
+
+    def start(ends: tuple[list[str], list[str]]) -> Graph:
+        graph = extractor.extract_model(*ends).SerializeToString()
+        return start_graph(name, graph, one_shape=ends is SEGMENTER)
+
+    segmenter, classifier = start(SEGMENTER), None
+    if card.task == "classification":
+        classifier = start(CLASSIFIER)
     # OpenVINO's bindings set themselves up on first use, and deadlock if two threads race to.
-    graphs[0](padded(np.zeros((STRIDE, card.spec.width, 3), np.uint8)))
-    classifier = graphs[1] if graphs[1:] else None
-    return PartModel(card, graphs[0], classifier, name, hashlib.sha256(bundle).hexdigest())
+    usual = card.spec.width * 9 // 16, card.spec.width, 3
+    segmenter(padded(np.zeros(usual, np.uint8)))
+    return PartModel(card, segmenter, classifier, name, hashlib.sha256(bundle).hexdigest())

@@ -48,13 +48,16 @@ def parts_of(class_map: Array, sureness: Array, shapes: Sequence[Shape]) -> Part
     So a wheel that a frame crosses, or a spring with a break, stays one thing.
     """
     found, rows = {}, []
+    _, first_row, _, length = cv2.boundingRect(class_map)
+    band = class_map[first_row : first_row + max(length, 1)]  # a bogie fills few of a view's rows
     for label in range(len(shapes)):
-        mask = cv2.compare(class_map, label + 1, cv2.CMP_EQ)  # type: ignore[call-overload]
+        mask = cv2.compare(band, label + 1, cv2.CMP_EQ)  # type: ignore[call-overload]
         left, top, width, height = cv2.boundingRect(mask)
         if width:
             _, owners, stats, _ = cv2.connectedComponentsWithStats(
                 mask[top : top + height, left : left + width]
             )
+            top += first_row
             found[label] = owners, left, top
             rows += [
                 (left + x, top + y, left + x + w, top + y + h, label, area, number)
