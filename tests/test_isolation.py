@@ -77,7 +77,7 @@ def test_the_field_install_runs_the_demo(tmp_path):
     ]
     assert {"torch", "matplotlib"} <= set(absent)
     said = run([["demo"], ["diff", "railzoo-demo", "railzoo-demo"], ["fit"]], tmp_path, absent)
-    assert "which the field install lacks" in said
+    assert "the field install lacks" in said
     assert str(tmp_path / "railzoo-demo/report.html") in said
     rail, train = (
         railzoo.read_findings(tmp_path / "railzoo-demo" / each) for each in ("", "train")

@@ -8,14 +8,13 @@ import re
 import warnings
 from collections.abc import Sequence
 from difflib import get_close_matches
+from importlib.util import find_spec
 from typing import Any, NoReturn
 
 import railzoo
 from railzoo.cli import bogies, field, research
 from railzoo.cli.calling import BAD_INPUT, INTERRUPTED
 from railzoo.core.errors import InputError
-
-ONLY_IN_FULL = {"torch", "torchvision", "lightning", "jsonargparse", "matplotlib", "pooch"}
 
 
 class _Parser(argparse.ArgumentParser):
@@ -73,12 +72,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     except OSError as error:  # a full disk, or a folder that may not be written
         log.error("railzoo: %s: %s", error.filename or "error", error.strerror or error)
     except ModuleNotFoundError as error:
-        if (missing := (error.name or "").partition(".")[0]) not in ONLY_IN_FULL:
+        if find_spec("torch"):
             raise
-        log.error(
-            "railzoo: this needs %s, which the field install lacks. In a clone: pip install .",
-            missing,
-        )
+        log.error("railzoo: the field install lacks %s. In a clone: pip install .", error.name)
     except KeyboardInterrupt:
         return INTERRUPTED
     return BAD_INPUT

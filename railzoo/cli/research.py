@@ -115,11 +115,12 @@ def _recipe_command(commands: Any, name: str, purpose: str) -> ArgumentParser:
 
 
 def _list(_: Namespace) -> None:
+    about = {}
     for name, path in (recipes() | sweeps()).items():
         first = read_text(path).partition("\n")[0].strip()
-        print(f"{name:24} {first.removeprefix('# ') if first.startswith('#') else ''}")
-    for name, class_path in plugin_models().items():
-        print(f"{name:24} A plug-in model: {class_path}")
+        about[name] = first.removeprefix("# ") if first.startswith("#") else ""
+    about |= {name: f"A plug-in model: {path}" for name, path in plugin_models().items()}
+    print("\n".join(f"{name:24} {text}" for name, text in about.items()))
 
 
 def _compare(args: Namespace) -> int:
