@@ -19,6 +19,7 @@ SPLIT_NAMES = {
     **dict.fromkeys(("test", "testing"), "test"),
 }
 NO_PICTURE = "labels with no picture, left out"
+MANY_NAMESAKES = 8
 
 
 def split_in(path: PurePath) -> str | None:
@@ -35,13 +36,17 @@ class PictureIndex:
     """Finds the picture that a label file means, however the folders are arranged."""
 
     def __init__(self, pictures: Iterable[Path]) -> None:
-        self._by_stem = defaultdict(list)
+        self._named = defaultdict[tuple[str, str], list[Path]](list)  # by stem, and any one folder
         for picture in pictures:
-            self._by_stem[picture.stem.casefold()].append(picture)
+            for folder in {"", *picture.parent.parts}:
+                self._named[picture.stem.casefold(), folder].append(picture)
 
     def nearest(self, stem: str, near: Path) -> Path | None:
         """The picture named `stem` whose folders are most like those of `near`."""
-        candidates = self._by_stem.get(stem.casefold(), [])
+        candidates = self._named.get((stem.casefold(), ""), [])
+        if len(candidates) > MANY_NAMESAKES:  # as when each of a thousand runs has its frame 1
+            within = (self._named.get((stem.casefold(), part), []) for part in near.parent.parts)
+            candidates = min(filter(None, within), key=len, default=candidates)
         if len(candidates) < 2:
             return candidates[0] if candidates else None
 

@@ -71,23 +71,19 @@ def complete_splits(
     groups = [groups[i] for i in np.random.default_rng(seed).permutation(len(groups))]
     wanted = HELD_OUT_SHARE * len(pool)
 
-    def has_boxes(members: list[int]) -> bool:
-        return any(len(samples[index].truth) for index in members)
-
+    sizes, left = np.array(list(map(len, groups))), np.ones(len(groups), bool)
+    boxed = np.array([any(len(samples[index].truth) for index in each) for each in groups])
     for split in ["val"] if given else ["val", "test"]:
         taken = 0
-        while taken < wanted and len(groups) > 1:
+        while taken < wanted and left.sum() > 1:
             # Each split starts with a group that has boxes, and training keeps one.
-            spare = sum(map(has_boxes, groups)) > 1
-            free = [members for members in groups if spare or not has_boxes(members)]
-            if not free:
+            free = left if (left & boxed).sum() > 1 else left & ~boxed
+            if not free.any():
                 break
-            members = min(
-                free, key=lambda m: (not taken and not has_boxes(m), len(m) > 2 * wanted - taken)
-            )
-            groups.remove(members)
-            taken += len(members)
-            for index in members:
+            unfit = 2 * (~boxed & (not taken)) + (sizes > 2 * wanted - taken)
+            chosen = int(np.where(free, unfit, 4).argmin())
+            left[chosen], taken = False, taken + sizes[chosen]
+            for index in groups[chosen]:
                 samples[index] = replace(samples[index], split=split)
     return replace(labelled, samples=samples)
 

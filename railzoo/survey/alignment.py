@@ -13,6 +13,8 @@ import numpy as np
 from railzoo.core.detections import Array
 
 BEAM = 64
+# A new chain may start at each of the first marks; after them, at so many pairs a mark on average.
+FIRST_ANCHORS, ANCHOR_PAIRS = 200, 500
 DRIFT = 0.015  # standard deviation of the odometers' disagreement
 DRIFT_WANDER, OFFSET_WANDER = 2e-9, 2e-4  # variance gained per head width of track
 LOOKS_SD = np.array([0.07, 0.35, 0.35])  # of one thing's place across, and its log length and width
@@ -90,6 +92,8 @@ def align(old: Marks, new: Marks, offset_sd: Array) -> Alignment:
         spread = beam[:, VAR_OFFSET] + old_variance[i]
         expected, reach = place + beam[:, OFFSET], GATE * np.sqrt(spread + widest)
         low, high = np.searchsorted(new.along, [expected - reach, expected + reach])
+        if i > FIRST_ANCHORS and i % (1 + (high[-1] - low[-1]) // ANCHOR_PAIRS):
+            high[-1] = low[-1]  # or the work would grow with the square of the findings
         guess = np.repeat(np.arange(len(beam)), high - low)
         j = np.arange(len(guess)) + np.repeat(
             low - (np.cumsum(high - low) - (high - low)), high - low

@@ -236,3 +236,12 @@ def test_splits_are_found_in_any_letter_case_and_by_path(elsewhere, tmp_path):
     index.write_text(f"path: {stated}\ntrain: images\\day\nval: IMAGES/NIGHT\nnames: [a]")
     splits = [(sample.image.stem, sample.split) for sample in read_labelled(index).samples]
     assert splits == [("Day", "train"), ("Night", "val")]
+
+
+def test_namesakes_in_many_runs_keep_their_own_labels(tmp_path):
+    write_yolo_names(tmp_path, list("abcdefghijkl"))
+    for run in range(12):
+        picture(tmp_path / f"images/run{run}/1.png")
+        (tmp_path / f"labels/run{run}").mkdir(parents=True)
+        (tmp_path / f"labels/run{run}/1.txt").write_text(f"{run} .5 .5 .1 .1")
+    assert [int(s.truth.labels[0]) for s in read_labelled(tmp_path).samples] == list(range(12))
