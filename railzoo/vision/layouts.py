@@ -146,9 +146,11 @@ def fit_pattern(pattern: Pattern, parts: Detections, size: tuple[int, int]) -> F
         ):
             wanted, given = parts.xyxy[own, axis::2][real], slots.xyxy[held, axis::2][real]
             if len(given) > 3 and np.ptp(given) > 0.3 * np.ptp(slots.xyxy[:, axis::2]):
-                slope, offset = np.polyfit(given, wanted, 1)
-                if slope > 0:
-                    placed[:, axis::2] = slope * slots.xyxy[:, axis::2] + offset
+                apart = given - given.mean()  # least squares, which `polyfit` is slow to start on
+                if (slope := apart @ wanted / (apart @ apart)) > 0:
+                    placed[:, axis::2] = (
+                        slope * (slots.xyxy[:, axis::2] - given.mean()) + wanted.mean()
+                    )
     seen = slots.with_boxes(clip(placed, size))
     members, shown = _assign(seen, parts), seen.sizes[:, 0] / (placed[:, 2] - placed[:, 0])
     overlap = np.where(members >= 0, _overlaps(seen, parts)[np.arange(len(seen)), members], 0)

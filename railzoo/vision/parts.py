@@ -50,20 +50,20 @@ def parts_of(class_map: Array, sureness: Array, shapes: Sequence[Shape]) -> Part
     found, rows = {}, []
     _, first_row, _, length = cv2.boundingRect(class_map)
     band = class_map[first_row : first_row + max(length, 1)]  # a bogie fills few of a view's rows
-    for label in range(len(shapes)):
+    counts = cv2.calcHist([band], [0], None, [256], [0, 256]).ravel()
+    for label in np.flatnonzero(counts[1 : 1 + len(shapes)]).tolist():
         mask = cv2.compare(band, label + 1, cv2.CMP_EQ)  # type: ignore[call-overload]
         left, top, width, height = cv2.boundingRect(mask)
-        if width:
-            _, owners, stats, _ = cv2.connectedComponentsWithStats(
-                mask[top : top + height, left : left + width]
-            )
-            top += first_row
-            found[label] = owners, left, top
-            rows += [
-                (left + x, top + y, left + x + w, top + y + h, label, area, number)
-                for number, (x, y, w, h, area) in enumerate(stats.tolist())
-                if number and area >= MIN_PIXELS
-            ]
+        _, owners, stats, _ = cv2.connectedComponentsWithStats(
+            mask[top : top + height, left : left + width]
+        )
+        top += first_row
+        found[label] = owners, left, top
+        rows += [
+            (left + x, top + y, left + x + w, top + y + h, label, area, number)
+            for number, (x, y, w, h, area) in enumerate(stats.tolist())
+            if number and area >= MIN_PIXELS
+        ]
     patches = np.array(sorted(rows, key=lambda row: -row[5])).reshape(-1, 7).astype(int)
     heights, usual = np.array([(shape.height, shape.area) for shape in shapes]).T
     solid = patches[patches[:, 5] >= MIN_PART * usual[patches[:, 4]] / 4]
@@ -75,20 +75,20 @@ def parts_of(class_map: Array, sureness: Array, shapes: Sequence[Shape]) -> Part
     for first, (*corners, label, _, _) in enumerate(patches.tolist()):
         if not free[first]:
             continue
-        box, members = np.array(corners), []
+        (x0, y0, x1, y1), members = corners, []
         like = np.flatnonzero(free & (patches[:, 4] == label))
-        limit = np.maximum(SLACK * scale * np.array(shapes[label].most), box[2:] - box[:2])
-        for other in like[np.argsort(np.abs(patches[like, :4] - box).sum(1), kind="stable")]:
-            both = np.r_[
-                np.minimum(box, patches[other, :4])[:2], np.maximum(box, patches[other, :4])[2:]
-            ]
-            if (both[2:] - both[:2] <= limit).all():
-                box, free[other] = both, False
+        wide, tall = np.maximum(SLACK * scale * np.array(shapes[label].most), (x1 - x0, y1 - y0))
+        for other in like[np.argsort(np.abs(patches[like, :4] - corners).sum(1), kind="stable")]:
+            a0, b0, a1, b1 = patches[other, :4].tolist()
+            both = min(x0, a0), min(y0, b0), max(x1, a1), max(y1, b1)
+            if both[2] - both[0] <= wide and both[3] - both[1] <= tall:
+                (x0, y0, x1, y1), free[other] = both, False
                 members.append(other)
         if patches[members, 5].sum() >= MIN_PART * least[first]:
-            (owners, left, top), (x0, y0, x1, y1) = found[label], box
-            mask = np.isin(owners[y0 - top : y1 - top, x0 - left : x1 - left], patches[members, 6])
-            boxes.append(box)
+            owners, left, top = found[label]
+            around = owners[y0 - top : y1 - top, x0 - left : x1 - left]
+            mask = np.any([around == number for number in patches[members, 6].tolist()], 0)
+            boxes.append((x0, y0, x1, y1))
             labels.append(label)
             scores.append(sureness[y0:y1, x0:x1][mask].mean())
             masks.append(mask.astype(np.uint8))
