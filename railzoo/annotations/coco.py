@@ -115,10 +115,10 @@ def _mask(outline: Any, size: tuple[int, int], source: Path) -> Array:
 
 def _parse(path: Path) -> _Document:
     text = read_text(path, MAX_JSON_BYTES)
+    if '"images"' not in text:
+        return _Document()
     try:
-        return msgspec.json.decode(
-            text if '"images"' in text else "{}", type=_Document, strict=False
-        )
+        return msgspec.json.decode(text, type=_Document, strict=False)
     except msgspec.DecodeError as error:
         raise InputError(f"{path}: not valid COCO JSON: {error}. Export it again.") from error
 

@@ -58,8 +58,9 @@ def read_yolo(
             corners = [[*points.min(0), *points.max(0)] for points in shapes]
             truth = clean_boxes(labelled, source or picture, size, corners, labels)
             split = split or split_in(picture.parent.relative_to(root))
-            regions = [partial(filled, [points], size, source) for points in shapes]
-            drawn = Outlines(regions) if all(len(points) > 2 for points in shapes) else None
+            drawn = None
+            if all(len(points) > 2 for points in shapes):
+                drawn = Outlines([partial(filled, [points], size, source) for points in shapes])
             labelled.samples.append(Sample(picture, size, truth, split=split, outlines=drawn))
     if outlined:
         note_unlabelled(labelled, pictures)
@@ -73,16 +74,20 @@ def read_names(names: Path) -> tuple[list[str], dict[Path, str]]:
     if names.name.casefold() in NAME_FILES:
         return [line.strip() for line in read_text(names).strip().splitlines()], {}
     config = read_settings(names)
-    return _class_names(config.get("names"), names), _split_places(config, data_folder(names))
+    return _class_names(config.get("names"), names), _folder_and_places(config, names)[1]
 
 
 def data_folder(index: Path) -> Path:
     """That of a `data.yaml`, unless none of its splits is there and its `path` names another."""
-    config = read_settings(index)
+    return _folder_and_places(read_settings(index), index)[0]
+
+
+def _folder_and_places(config: dict[str, object], index: Path) -> tuple[Path, dict[Path, str]]:
     stated = index.parent / Path(str(config.get("path", "")).replace("\\", "/")).expanduser()
-    if _split_places(config, index.parent) or not _split_places(config, stated):
-        return index.parent
-    return Path(os.path.abspath(stated))
+    for folder in (index.parent, Path(os.path.abspath(stated))):
+        if places := _split_places(config, folder):
+            return folder, places
+    return index.parent, {}
 
 
 def _class_names(names: object, source: Path) -> list[str]:
@@ -120,12 +125,14 @@ def _locate(entry: str, root: Path) -> Path | None:
 
 def _below(place: Path, parts: list[str]) -> Path | None:
     """In any letter case, as Windows finds it."""
-    if not parts or not place.is_dir():
-        return None if parts or not place.exists() else place
-    if (child := place / parts[0]).exists():
-        return _below(child, parts[1:])
-    name = _children(place, stamp_of(place)).get(parts[0].casefold())
-    return _below(place / name, parts[1:]) if name else None
+    for part in parts:
+        if (place / part).exists():
+            place /= part
+        elif place.is_dir() and (name := _children(place, stamp_of(place)).get(part.casefold())):
+            place /= name
+        else:
+            return None
+    return place if place.exists() else None
 
 
 @lru_cache(8)

@@ -111,7 +111,7 @@ def finish(recipe: Recipes, out: Path, options: Options, trust: bool = False) ->
 def _write_config(cli: Recipe, run: Path) -> None:
     if cli.trainer.is_global_zero:
         write_text(run / CONFIG, cli.resolved())
-        write_json(run / SPLIT, cli.datamodule.record)
+        write_json(run / SPLIT, cli.datamodule.record())
 
 
 def _fit_segmenter(cli: Recipe, run: Path) -> Path:

@@ -17,6 +17,11 @@ def class_key(name: str) -> str:
     return unicodedata.normalize("NFC", " ".join(name.casefold().split()))
 
 
+def distinct_classes(names: Iterable[str]) -> list[str]:
+    """Sorted, with the last spelling of each."""
+    return sorted({class_key(name): name for name in names}.values())
+
+
 def class_ids(names: Iterable[str], classes: Sequence[str]) -> Array:
     """The index of each name among `classes`, or -1."""
     loose = {class_key(name): index for index, name in enumerate(classes)}

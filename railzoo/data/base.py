@@ -14,7 +14,7 @@ from lightning import LightningDataModule
 from torch.utils.data import DataLoader
 
 from railzoo.annotations.layouts import read_labelled
-from railzoo.annotations.records import split_as_in, split_record
+from railzoo.annotations.records import SplitRecord, split_as_in, split_record
 from railzoo.annotations.splits import complete_splits, copies, leave_out
 from railzoo.core.errors import InputError
 from railzoo.core.parallel import cores
@@ -66,7 +66,7 @@ class LabelledData(LightningDataModule):
         labelled = self.renamed(read_labelled(self.root, self.outlined))
         kept = self.run and split_as_in(self.run, labelled, self.group, self.split_seed)
         labelled = kept or complete_splits(labelled, self.split_seed, self.group, self.outlined)
-        self.record = split_record(labelled, self.group, self.split_seed)
+        self._as_split = labelled
         if self.validate_on:
             labelled = leave_out(labelled, self.validate_on)
         if self.train_frames and len(train := labelled.split("train")) > self.train_frames:
@@ -83,6 +83,10 @@ class LabelledData(LightningDataModule):
         for oddity, files in labelled.notes.items():
             warn_of(oddity, [file.name for file in files])
         return labelled
+
+    def record(self) -> SplitRecord:
+        """Of the split of `labelled`, before `validate_on` and `train_frames` changed it."""
+        return split_record(self._as_split, self.group, self.split_seed)
 
     def renamed(self, labelled: LabelledSet) -> LabelledSet:
         """A chance to change the classes as they are read."""

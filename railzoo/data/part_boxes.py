@@ -6,7 +6,7 @@ from typing import Any
 from railzoo.annotations.layouts import with_classes
 from railzoo.core.card import StripPlan
 from railzoo.core.parts import DEFECT, OBSTRUCTION, PICTURE_WIDTH, split_label
-from railzoo.core.samples import LabelledSet, Sample, class_key
+from railzoo.core.samples import LabelledSet, Sample, distinct_classes
 from railzoo.data.augment import RailAugment
 from railzoo.data.detection import DetectionData
 from railzoo.vision.planning import whole_picture_plan
@@ -45,9 +45,7 @@ class PartBoxes(DetectionData):
             replace(s, truth=parts(s.truth), crowds=parts(s.crowds)) for s in labelled.samples
         ]
         merged = replace(labelled, classes=names, samples=samples)
-        return with_classes(
-            merged, sorted({class_key(n): n for n in names if n != OBSTRUCTION}.values())
-        )
+        return with_classes(merged, distinct_classes(n for n in names if n != OBSTRUCTION))
 
     def plan(self, samples: list[Sample]) -> StripPlan:
         return whole_picture_plan(samples, self.width)

@@ -9,7 +9,7 @@ from torch.utils.data import DataLoader
 from railzoo.core.card import PartSpec
 from railzoo.core.errors import InputError
 from railzoo.core.parts import FOREIGN, IGNORED, NOT_PARTS, PICTURE_WIDTH, split_label
-from railzoo.core.samples import class_key
+from railzoo.core.samples import distinct_classes
 from railzoo.data.base import LabelledData
 from railzoo.data.part_crops import BogieAugment, MaskCrops, Triplets
 from railzoo.data.scenes import Scenes
@@ -74,7 +74,7 @@ class SegmentationData(LabelledData):
         used = {int(n) for sample in self.labelled.samples for n in sample.truth.labels}
         names = [split_label(self.labelled.classes[label])[0] for label in sorted(used)]
         names += NOT_PARTS if self.augment.edits else ()
-        classes = sorted({class_key(name): name for name in names}.values())
+        classes = distinct_classes(names)
         if len(classes) >= IGNORED:
             raise InputError(f"{self.root}: {len(classes)} classes; the limit is {IGNORED - 1}.")
         scenes = self._scenes["train"] = self._open("train", classes, self.width)

@@ -1,4 +1,4 @@
-"""The bogies that are finished so far, on disk, so that a killed examination loses none."""
+"""The bogies that are finished so far, on disk, so that a killed examination keeps them."""
 
 import time
 from collections.abc import Callable
