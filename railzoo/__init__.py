@@ -5,28 +5,28 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from railzoo.api.checking import check_data as check_data
-    from railzoo.api.demonstration import demo as demo
-    from railzoo.api.examining import inspect_bogie as inspect_bogie
-    from railzoo.api.inspecting import inspect_rail as inspect_rail
-    from railzoo.api.labelling import key_frames as key_frames
-    from railzoo.api.loading import load as load
-    from railzoo.api.scoring import predict as predict
-    from railzoo.api.scoring import test as test
-    from railzoo.api.scoring import validate as validate
-    from railzoo.api.surveys import diff as diff
-    from railzoo.api.surveys import read_findings as read_findings
-    from railzoo.api.training import fit as fit
+    from railzoo.bogie.api import inspect_bogie as inspect_bogie
+    from railzoo.bogie.keyframes import key_frames as key_frames
+    from railzoo.bogie.simulate.passes import simulate_bogie as simulate_bogie
     from railzoo.core.errors import InputError as InputError
     from railzoo.data.fetch import fetch as fetch
     from railzoo.data.induced import induce_faults as induce_faults
-    from railzoo.experiments.comparing import compare as compare
-    from railzoo.experiments.sweeping import sweep as sweep
-    from railzoo.export.exporting import export_model as export_model
-    from railzoo.simulate.passes import simulate_bogie as simulate_bogie
-    from railzoo.simulate.runs import simulate_rail as simulate_rail
-    from railzoo.survey.description import Survey as Survey
-    from railzoo.survey.review import labels_from_review as labels_from_review
+    from railzoo.engine.checking import check_data as check_data
+    from railzoo.engine.demo import demo as demo
+    from railzoo.engine.experiments.comparing import compare as compare
+    from railzoo.engine.experiments.sweeping import sweep as sweep
+    from railzoo.engine.export.exporting import export_model as export_model
+    from railzoo.engine.loading import load as load
+    from railzoo.engine.loading import read_findings as read_findings
+    from railzoo.engine.scoring import predict as predict
+    from railzoo.engine.scoring import test as test
+    from railzoo.engine.scoring import validate as validate
+    from railzoo.engine.training import fit as fit
+    from railzoo.rail.api import inspect_rail as inspect_rail
+    from railzoo.rail.report.review import labels_from_review as labels_from_review
+    from railzoo.rail.simulate.runs import simulate_rail as simulate_rail
+    from railzoo.rail.survey.api import diff as diff
+    from railzoo.rail.survey.description import Survey as Survey
 
 __version__ = "0.2.0"
 
@@ -41,27 +41,27 @@ os.environ.setdefault("OPENCV_LOG_LEVEL", "FATAL")
 
 _HOMES = {
     "InputError": "core.errors",
-    "Survey": "survey.description",
-    "check_data": "api.checking",
-    "compare": "experiments.comparing",
-    "demo": "api.demonstration",
-    "diff": "api.surveys",
-    "export_model": "export.exporting",
+    "Survey": "rail.survey.description",
+    "check_data": "engine.checking",
+    "compare": "engine.experiments.comparing",
+    "demo": "engine.demo",
+    "diff": "rail.survey.api",
+    "export_model": "engine.export.exporting",
     "fetch": "data.fetch",
-    "fit": "api.training",
+    "fit": "engine.training",
     "induce_faults": "data.induced",
-    "inspect_bogie": "api.examining",
-    "inspect_rail": "api.inspecting",
-    "key_frames": "api.labelling",
-    "labels_from_review": "survey.review",
-    "load": "api.loading",
-    "predict": "api.scoring",
-    "read_findings": "api.surveys",
-    "simulate_bogie": "simulate.passes",
-    "simulate_rail": "simulate.runs",
-    "sweep": "experiments.sweeping",
-    "test": "api.scoring",
-    "validate": "api.scoring",
+    "inspect_bogie": "bogie.api",
+    "inspect_rail": "rail.api",
+    "key_frames": "bogie.keyframes",
+    "labels_from_review": "rail.report.review",
+    "load": "engine.loading",
+    "predict": "engine.scoring",
+    "read_findings": "engine.loading",
+    "simulate_bogie": "bogie.simulate.passes",
+    "simulate_rail": "rail.simulate.runs",
+    "sweep": "engine.experiments.sweeping",
+    "test": "engine.scoring",
+    "validate": "engine.scoring",
 }
 
 

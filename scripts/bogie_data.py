@@ -31,8 +31,8 @@ def main(india: Path, out: Path) -> None:
         for folder in (out / "mixed" / split / f"real-{copy}" for copy in range(copies)):
             (folder / "frames").mkdir(parents=True)
             shutil.copy(india / f"{split}.json", folder)
-            for picture in json.loads((india / f"{split}.json").read_text())["images"]:
-                shutil.copy(india / picture["file_name"], folder / "frames")
+            for image in json.loads((india / f"{split}.json").read_text())["images"]:
+                shutil.copy(india / image["file_name"], folder / "frames")
 
 
 if __name__ == "__main__":

@@ -25,9 +25,9 @@ def _items(boxes, image, **more):
 
 def coco_figures(frames, classes):
     """mAP50 and mAP50:95 of a list of `Scored`."""
-    truth, found = [], []
+    target, found = [], []
     for image, frame in enumerate(frames):
-        truth += _items(frame.truth, image, iscrowd=0) + _items(frame.crowds, image, iscrowd=1)
+        target += _items(frame.target, image, iscrowd=0) + _items(frame.crowds, image, iscrowd=1)
         found += _items(frame.found, image)
     with contextlib.redirect_stdout(io.StringIO()):
         coco = COCO()
@@ -35,7 +35,7 @@ def coco_figures(frames, classes):
             "info": {},
             "images": [{"id": n} for n in range(len(frames))],
             "categories": [{"id": n} for n in range(classes)],
-            "annotations": [item | {"id": n} for n, item in enumerate(truth, 1)],
+            "annotations": [item | {"id": n} for n, item in enumerate(target, 1)],
         }
         coco.createIndex()
         evaluation = COCOeval(coco, coco.loadRes(found), "bbox")

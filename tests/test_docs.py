@@ -10,9 +10,9 @@ import msgspec
 import pytest
 
 import railzoo
-from railzoo.api.recipes import as_flags
+from railzoo.bogie.inspection.rules import DEFAULT_RULES
 from railzoo.cli.main import main
-from railzoo.rolling.rules import DEFAULT_RULES
+from railzoo.engine.recipes import as_flags
 from tests.tiny import NARROW
 
 ROOT = Path(__file__).parents[1]

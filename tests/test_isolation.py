@@ -14,7 +14,7 @@ from packaging.utils import canonicalize_name
 from safetensors.torch import save_file
 
 import railzoo
-from railzoo.api.recipes import as_flags
+from railzoo.engine.recipes import as_flags
 from tests.tiny import NARROW
 
 # Any attempt ends the process before it is made, so no library can catch it.
@@ -84,9 +84,9 @@ def test_the_field_install_runs_the_demo(tmp_path):
     )
     assert [gap.cause for gap in rail.not_inspected] == ["glare"]
     assert sum(finding.defect for finding in rail.findings) > 10
-    truth = json.loads((tmp_path / "railzoo-demo/train/truth.json").read_text())["bogies"]
-    assert len(train.bogies) == len(truth)
-    assert [f.bogie for f in train.findings] == [b["number"] for b in truth for _ in b["faults"]]
+    target = json.loads((tmp_path / "railzoo-demo/train/truth.json").read_text())["bogies"]
+    assert len(train.bogies) == len(target)
+    assert [f.bogie for f in train.findings] == [b["number"] for b in target for _ in b["faults"]]
 
 
 def test_training_with_cached_weights_connects_to_nothing(tiny_set, tiny_trains, tmp_path):

@@ -12,9 +12,9 @@ import yaml
 from PIL import Image
 
 import railzoo
-from railzoo.api.recipes import as_flags
+from railzoo.engine.recipes import as_flags
 from railzoo.io.files import stamp_of
-from railzoo.io.video import Footage
+from railzoo.io.video import VideoReader
 from railzoo.tasks.checkpoints import read_checkpoint
 from tests.tiny import NARROW
 
@@ -35,8 +35,8 @@ def whole(path):
     elif path.suffix == ".html":
         assert path.read_text().rstrip().endswith("</html>")
     elif path.suffix == ".mp4":
-        assert list(footage := Footage(path))
-        assert not footage.problems
+        assert list(reader := VideoReader(path))
+        assert not reader.problems
 
 
 def contents(folder):

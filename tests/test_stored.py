@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import railzoo
-from railzoo.io.images import Picture
+from railzoo.io.images import ImageReader
 from railzoo.testing.tiny import rail_picture
 
 STORED = Path(__file__).parent / "stored"
@@ -30,10 +30,10 @@ def test_stored_findings_open_whole():
 
 @pytest.mark.parametrize("name", ["bogie-format-1.ckpt", "bogie-format-1.onnx"])
 def test_a_stored_bogie_model_sees_what_it_saw(name):
-    model, picture = railzoo.load(STORED / name), Picture(STORED / "wagon.jpg").rgb()
-    class_map, parts = model.segment(picture)
+    model, image = railzoo.load(STORED / name), ImageReader(STORED / "wagon.jpg").rgb()
+    class_map, parts = model.segment(image)
     np.testing.assert_allclose(np.bincount(class_map.ravel())[5:], [795, 113, 554], rtol=0.1)
-    np.testing.assert_allclose(model.judge(picture, parts, [None, None]).soundness, 3.45, atol=0.3)
+    np.testing.assert_allclose(model.judge(image, parts, [None, None]).soundness, 3.45, atol=0.3)
     assert [layout.name for layout in model.card.spec.layouts] == ["side frame"]
 
 

@@ -1,8 +1,8 @@
 """Small generated inputs that several test modules use."""
 
-from railzoo.core.findings import FrameRecord
-from railzoo.inspection.rail import assemble
-from railzoo.survey.description import Survey
+from railzoo.rail.findings import FrameRecord
+from railzoo.rail.inspection.run import assemble
+from railzoo.rail.survey.description import Survey
 
 RAIL = {"model.bf16": False, "data.crop_length": 64, "data.scale": 1}
 BOGIE = {"model.bf16": False, "data.width": 160, "data.batch_size": 2}

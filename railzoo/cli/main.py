@@ -12,9 +12,11 @@ from importlib.util import find_spec
 from typing import Any, NoReturn
 
 import railzoo
-from railzoo.cli import bogies, field, research
-from railzoo.cli.calling import BAD_INPUT, INTERRUPTED
+from railzoo.bogie import commands as bogies
+from railzoo.cli import research
+from railzoo.core.commands import BAD_INPUT, INTERRUPTED
 from railzoo.core.errors import InputError
+from railzoo.rail import commands as field
 
 
 class _Parser(argparse.ArgumentParser):

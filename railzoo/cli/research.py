@@ -4,8 +4,7 @@ from argparse import ArgumentParser, Namespace
 from operator import attrgetter
 from typing import Any
 
-from railzoo.cli.calling import call, calling, exit_status
-from railzoo.cli.field import TRUST
+from railzoo.core.commands import TRUST, call, calling, exit_status
 from railzoo.core.shipped import plugin_models, recipes, sweeps
 from railzoo.io.files import read_text
 

@@ -35,7 +35,7 @@ Region = Callable[[], Array]  # draws a 0/1 mask of the whole picture
 class Outlines:
     """The masks of a sample's boxes and crowds, and of places that are left unlabelled."""
 
-    truth: Sequence[Region]
+    target: Sequence[Region]
     crowds: Sequence[Region] = ()
     ignored: Sequence[Region] = ()
 
@@ -46,7 +46,7 @@ class Sample:
 
     image: Path
     size: tuple[int, int]  # width, height
-    truth: Detections
+    target: Detections
     crowds: Detections = field(default_factory=Detections.of)  # regions that are not scored
     split: str | None = None
     outlines: Outlines | None = None

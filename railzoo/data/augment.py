@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 from scipy.stats import norm
 
+from railzoo.core.boxes import areas, clip
 from railzoo.core.detections import Array, Detections
-from railzoo.vision.boxes import areas, clip
 
 MIN_VISIBLE = 0.25  # of a box, or of the crop's length, for a cut box to stay labelled
 
@@ -50,7 +50,7 @@ class RailAugment:
     def crop(
         self,
         strip: Array,
-        truth: Detections,
+        target: Detections,
         size: tuple[int, int],
         row: float,
         rng: np.random.Generator,
@@ -70,10 +70,10 @@ class RailAugment:
         matrix = np.column_stack([linear, offset + linear.sum(1) / 2 - 0.5])
         pixels = cv2.warpAffine(strip, matrix, size, flags=cv2.INTER_LINEAR)
 
-        centres = truth.centres @ linear.T + offset
-        halves = truth.sizes * (across / 2, along / 2)
+        centres = target.centres @ linear.T + offset
+        halves = target.sizes * (across / 2, along / 2)
         moved = np.hstack([centres - halves, centres + halves])
-        cut = truth.with_boxes(clip(moved, size))
+        cut = target.with_boxes(clip(moved, size))
         visible = areas(cut.xyxy) / areas(moved)
         long = (cut.sizes[:, 1] > MIN_VISIBLE * length) & (visible > 0)
         return pixels, cut[(visible > MIN_VISIBLE) | long]

@@ -13,12 +13,12 @@ import torch
 from lightning import LightningDataModule
 from torch.utils.data import DataLoader
 
-from railzoo.annotations.layouts import read_labelled
-from railzoo.annotations.records import SplitRecord, split_as_in, split_record
-from railzoo.annotations.splits import complete_splits, copies, leave_out
 from railzoo.core.errors import InputError
 from railzoo.core.parallel import cores
 from railzoo.core.samples import SPLITS, LabelledSet, Sample
+from railzoo.io.labels.discovery import read_labelled
+from railzoo.io.labels.records import SplitRecord, split_as_in, split_record
+from railzoo.io.labels.splits import complete_splits, copies, leave_out
 
 log = logging.getLogger(__name__)
 
@@ -92,7 +92,7 @@ class LabelledData(LightningDataModule):
         """A chance to change the classes as they are read."""
         return labelled
 
-    def adopt(self, spec: Any) -> None:
+    def set_spec(self, spec: Any) -> None:
         """Use a trained model's classes and scale."""
         raise NotImplementedError
 
@@ -108,7 +108,7 @@ class LabelledData(LightningDataModule):
 
     def samples(self, split: str) -> list[Sample]:
         samples = self.labelled.split(split)
-        if not any(len(sample.truth) for sample in samples):
+        if not any(len(sample.target) for sample in samples):
             raise InputError(
                 f"{self.root}: its {split} split has {len(samples)} pictures and no boxes. "
                 f"Label more pictures, or put some in a `{split}` folder."

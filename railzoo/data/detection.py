@@ -6,15 +6,15 @@ from typing import Any
 
 from torch.utils.data import DataLoader
 
-from railzoo.annotations.layouts import with_classes
 from railzoo.core.card import DataSpec, StripPlan
 from railzoo.core.errors import InputError
 from railzoo.core.samples import Sample
 from railzoo.data.augment import RailAugment
 from railzoo.data.base import LabelledData, warn_of
 from railzoo.data.frames import Frame, RandomCrops, collate_crops, load_frames
-from railzoo.vision.planning import fit_plan
-from railzoo.vision.strips import OFF_THE_RAIL
+from railzoo.io.labels.discovery import with_classes
+from railzoo.rail.planning import fit_plan
+from railzoo.rail.strips import OFF_THE_RAIL
 
 log = logging.getLogger(__name__)
 
@@ -83,8 +83,10 @@ class DetectionData(LabelledData):
         samples = self.samples("train")
         plan = self.plan(samples)
         log.info("Scale %g, tiles of %d×%d", plan.scale, plan.tile_width, plan.tile_length)
-        few = samples[:: 1 + sum(len(sample.truth) for sample in samples) // MAX_SPEC_BOXES]
-        boxes = [f.strip.from_frame(f.sample.truth.xyxy) for f in load_frames(few, plan) if f.strip]
+        few = samples[:: 1 + sum(len(sample.target) for sample in samples) // MAX_SPEC_BOXES]
+        boxes = [
+            f.strip.from_frame(f.sample.target.xyxy) for f in load_frames(few, plan) if f.strip
+        ]
         sizes = [
             (round(x1 - x0, 1), round(y1 - y0, 1)) for b in boxes for x0, y0, x1, y1 in b.tolist()
         ]
@@ -96,7 +98,7 @@ class DetectionData(LabelledData):
             log.warning("Too few pictures show a rail against a track bed; using whole pictures.")
         return plan
 
-    def adopt(self, spec: DataSpec) -> None:
+    def set_spec(self, spec: DataSpec) -> None:
         if self.__dict__.get("spec") != spec:
             self._scored = {}
             self.labelled, self.spec = with_classes(self.labelled, spec.classes), spec
@@ -133,6 +135,6 @@ def _announced(frames: list[Frame]) -> list[Frame]:
     for problem in sorted({frame.problem for frame in frames} - {""}):
         names = [frame.sample.image.name for frame in frames if frame.problem == problem]
         warn_of(f"pictures that cannot be inspected ({problem})", names)
-    if lost := [f for f in frames if f.strip and f.strip.loses(f.sample.truth.xyxy)]:
+    if lost := [f for f in frames if f.strip and f.strip.loses(f.sample.target.xyxy)]:
         warn_of(OFF_THE_RAIL, [frame.sample.image.name for frame in lost])
     return frames

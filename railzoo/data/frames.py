@@ -17,8 +17,8 @@ from railzoo.core.samples import Sample
 from railzoo.data.augment import RailAugment
 from railzoo.data.base import item_rng
 from railzoo.data.pasting import lift_marks, paste_mark
-from railzoo.io.images import Picture
-from railzoo.vision.strips import Strip, cut_strip
+from railzoo.io.images import ImageReader
+from railzoo.rail.strips import Strip, cut_strip
 
 ON_A_BOX = 0.7  # share of crops that are placed on a labelled box
 MAX_DONORS = 1000  # frames whose marks are pasted onto others
@@ -46,10 +46,10 @@ def load_frames(
 
     def load(sample: Sample) -> Frame:
         try:
-            picture = Picture(sample.image)
+            image = ImageReader(sample.image)
             if frame_noise:
-                picture = Picture(noisy(picture.grey(), frame_noise, sample))
-            strip = cut_strip(picture, plan, margin)
+                image = ImageReader(noisy(image.grey(), frame_noise, sample))
+            strip = cut_strip(image, plan, margin)
         except NotInspectable as error:
             return Frame(sample, None, error.cause)
         if input_noise:
@@ -80,13 +80,13 @@ class RandomCrops(Dataset[tuple[Array, Detections]]):
         count: int,
     ) -> None:
         self.strips = [
-            (f.strip.pixels, f.sample.truth.with_boxes(f.strip.from_frame(f.sample.truth.xyxy)))
+            (f.strip.pixels, f.sample.target.with_boxes(f.strip.from_frame(f.sample.target.xyxy)))
             for f in frames
             if f.strip
         ]
         self.scale, self.augment, self.count = plan.scale, augment, count
         self.size = plan.tile_width, min(length, plan.tile_length)
-        self.boxes = Detections.join([truth for _, truth in self.strips])
+        self.boxes = Detections.join([target for _, target in self.strips])
         self.owners = np.repeat(np.arange(len(self.strips)), [len(t) for _, t in self.strips])
         self.odds = np.cumsum(np.bincount(self.boxes.labels)[self.boxes.labels] ** -0.3)
         donors = self.strips[:: 1 + len(self.strips) // MAX_DONORS] if augment.paste else []
@@ -99,16 +99,16 @@ class RandomCrops(Dataset[tuple[Array, Detections]]):
         rng = item_rng(index)
         if rng.random() < ON_A_BOX:
             box = np.searchsorted(self.odds, rng.random() * self.odds[-1])
-            strip, truth = self.strips[self.owners[box]]
+            strip, target = self.strips[self.owners[box]]
             row = self.boxes.xyxy[box, 1::2].mean()
         else:
-            strip, truth = self.strips[rng.integers(len(self.strips))]
+            strip, target = self.strips[rng.integers(len(self.strips))]
             row = rng.uniform(0, len(strip))
-        pixels, truth = self.augment.crop(strip, truth, self.size, row, rng)
+        pixels, target = self.augment.crop(strip, target, self.size, row, rng)
         if self.marks and rng.random() < self.augment.paste:
             for mark in rng.integers(len(self.marks), size=2):
-                pixels, truth = paste_mark(pixels, truth, self.marks[mark], rng)
-        return self.augment.relight(pixels, self.scale, rng), truth
+                pixels, target = paste_mark(pixels, target, self.marks[mark], rng)
+        return self.augment.relight(pixels, self.scale, rng), target
 
 
 def as_batch(tiles: Sequence[Array]) -> Tensor:
@@ -118,7 +118,7 @@ def as_batch(tiles: Sequence[Array]) -> Tensor:
 
 def collate_crops(crops: Sequence[tuple[Array, Detections]]) -> tuple[Tensor, Targets]:
     targets = [
-        {"boxes": torch.from_numpy(truth.xyxy), "labels": torch.from_numpy(truth.labels)}
-        for _, truth in crops
+        {"boxes": torch.from_numpy(target.xyxy), "labels": torch.from_numpy(target.labels)}
+        for _, target in crops
     ]
     return as_batch([pixels for pixels, _ in crops]), targets

@@ -6,14 +6,14 @@ from pathlib import Path
 
 import numpy as np
 
-from railzoo.annotations.coco import CocoWriter
+from railzoo.bogie.simulate.edits import Edit, edited
 from railzoo.core.errors import InputError
-from railzoo.core.parts import CONDITIONS, FOREIGN, IGNORED, OBSTRUCTION, joined_label, window_of
+from railzoo.core.masks import CONDITIONS, FOREIGN, IGNORED, OBSTRUCTION, joined_label, window_of
+from railzoo.data.masks import MaskDataset
 from railzoo.data.parts import SegmentationData
-from railzoo.data.scenes import Scenes
 from railzoo.io.files import new_folder
-from railzoo.io.images import write_picture
-from railzoo.simulate.edits import Edit, edited
+from railzoo.io.images import write_image
+from railzoo.io.labels.coco import CocoWriter
 
 log = logging.getLogger(__name__)
 
@@ -33,7 +33,7 @@ def induce_faults(data: str | Path, out: str | Path, share: float = 0.3, seed: i
     edits: list[Edit | None] = ["cut", "removal", "harmless", None]
     for sample in module.labelled.samples:
         split = str(sample.split)
-        scene = Scenes([sample], module.labelled.classes, classes, sample.size[0])[0]
+        scene = MaskDataset([sample], module.labelled.classes, classes, sample.size[0])[0]
         names = np.array(classes)[scene.parts.boxes.labels]
         sound = np.flatnonzero((scene.conditions == 0) & (names != FOREIGN))
         edit = edits[rng.choice(4, p=[0.8 * share, 0.2 * share, share, 1 - 2 * share])]
@@ -41,7 +41,7 @@ def induce_faults(data: str | Path, out: str | Path, share: float = 0.3, seed: i
             scene = edited(scene, rng.choice(sound), edit, classes, rng)
         coco = writers[split]
         name = f"{split}/{sample.image.parent.name}-{len(coco.document.images):06d}.png"
-        write_picture(folder / name, scene.picture)
+        write_image(folder / name, scene.image)
         coco.add_picture(name, sample.size)
         rest, parts = scene.class_map % IGNORED, scene.parts
         for box, label, mask, condition in zip(

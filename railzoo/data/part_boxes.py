@@ -3,13 +3,13 @@
 from dataclasses import replace
 from typing import Any
 
-from railzoo.annotations.layouts import with_classes
 from railzoo.core.card import StripPlan
-from railzoo.core.parts import DEFECT, OBSTRUCTION, PICTURE_WIDTH, split_label
+from railzoo.core.masks import DEFECT, OBSTRUCTION, PICTURE_WIDTH, split_label
 from railzoo.core.samples import LabelledSet, Sample, distinct_classes
 from railzoo.data.augment import RailAugment
 from railzoo.data.detection import DetectionData
-from railzoo.vision.planning import whole_picture_plan
+from railzoo.io.labels.discovery import with_classes
+from railzoo.rail.planning import whole_picture_plan
 
 
 class PartBoxes(DetectionData):
@@ -42,7 +42,7 @@ class PartBoxes(DetectionData):
             return boxes[[n for n, label in enumerate(boxes.labels) if names[label] != OBSTRUCTION]]
 
         samples = [
-            replace(s, truth=parts(s.truth), crowds=parts(s.crowds)) for s in labelled.samples
+            replace(s, target=parts(s.target), crowds=parts(s.crowds)) for s in labelled.samples
         ]
         merged = replace(labelled, classes=names, samples=samples)
         return with_classes(merged, distinct_classes(n for n in names if n != OBSTRUCTION))

@@ -7,13 +7,13 @@ import cv2
 import numpy as np
 from torch.utils.data import Dataset
 
+from railzoo.bogie.simulate.edits import Edit, edited
+from railzoo.bogie.triplets import neighbour_masks, triplet
 from railzoo.core.detections import Array
-from railzoo.core.parts import FOREIGN, IGNORED, NOT_PARTS, Outlined
+from railzoo.core.masks import FOREIGN, IGNORED, NOT_PARTS, MaskSample
 from railzoo.data.augment import noise_bank
 from railzoo.data.base import item_rng
-from railzoo.data.scenes import Scenes
-from railzoo.simulate.edits import Edit, edited
-from railzoo.vision.triplets import neighbour_masks, triplet
+from railzoo.data.masks import MaskDataset
 
 ON_A_PART = 0.85  # share of crops that are placed on one
 FAULTY = 0.25  # share of items on labelled faults, if there are enough
@@ -47,7 +47,7 @@ class BogieAugment:
     edits: float = 0.3
 
     def crop(
-        self, scene: Outlined, middle: Array, size: tuple[int, int], rng: np.random.Generator
+        self, scene: MaskSample, middle: Array, size: tuple[int, int], rng: np.random.Generator
     ) -> tuple[Array, Array]:
         u = rng.uniform(-1, 1, 3)
         turn = cv2.getRotationMatrix2D((0, 0), self.rotation * u[0], np.exp(self.zoom * u[1]))
@@ -57,41 +57,41 @@ class BogieAugment:
         matrix = np.column_stack(
             [linear, np.divide(size, 2) - linear @ middle.clip(half, whole - half)]
         )
-        picture = cv2.warpAffine(scene.picture, matrix, size, borderMode=cv2.BORDER_REPLICATE)
+        image = cv2.warpAffine(scene.image, matrix, size, borderMode=cv2.BORDER_REPLICATE)
         classes = cv2.warpAffine(
             scene.class_map, matrix, size, flags=cv2.INTER_NEAREST, borderValue=IGNORED
         )
-        return self.relight(picture, rng), classes
+        return self.relight(image, rng), classes
 
     def flips(self, rng: np.random.Generator) -> Array:
         return np.where(rng.random(2) < (self.flip, self.flip_vertical), -1, 1)
 
-    def relight(self, picture: Array, rng: np.random.Generator) -> Array:
+    def relight(self, image: Array, rng: np.random.Generator) -> Array:
         gamma, gain = np.exp(self.light * rng.uniform(-0.35, 0.35, 2))
         tint = np.exp(self.light * rng.normal(0, 0.08, 3))
         haze = self.light * rng.uniform(0, 40, 3) * (rng.random() < 0.2)
         curve = 100 * (np.arange(256)[:, None] / 100) ** gamma * gain * tint + haze
-        picture = cv2.LUT(picture, curve.clip(0, 255).astype(np.uint8)[None])
+        image = cv2.LUT(image, curve.clip(0, 255).astype(np.uint8)[None])
         if rng.random() < 0.1 * self.light:
-            picture = cv2.cvtColor(cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY), cv2.COLOR_GRAY2RGB)
+            image = cv2.cvtColor(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY), cv2.COLOR_GRAY2RGB)
         if rng.random() < self.blur:
-            amount, soft = rng.uniform(-1, 1), cv2.GaussianBlur(picture, (5, 5), 0)
-            picture = cv2.addWeighted(picture, 1 - amount, soft, amount, 0)
+            amount, soft = rng.uniform(-1, 1), cv2.GaussianBlur(image, (5, 5), 0)
+            image = cv2.addWeighted(image, 1 - amount, soft, amount, 0)
         if self.noise and rng.random() < 0.3:
-            start = rng.integers(picture.size)
-            grain = noise_bank(picture.size)[start : start + picture.size].reshape(picture.shape)
-            picture = cv2.addWeighted(
-                picture, 1, grain, 255 * self.noise * rng.random(), 0, dtype=cv2.CV_8U
+            start = rng.integers(image.size)
+            grain = noise_bank(image.size)[start : start + image.size].reshape(image.shape)
+            image = cv2.addWeighted(
+                image, 1, grain, 255 * self.noise * rng.random(), 0, dtype=cv2.CV_8U
             )
-        return picture
+        return image
 
 
 class _PartItems(Dataset[Any]):
     """`count` fresh items an epoch. Rare classes and faults are visited more than their share."""
 
-    def __init__(self, scenes: Scenes, augment: BogieAugment, count: int) -> None:
+    def __init__(self, scenes: MaskDataset, augment: BogieAugment, count: int) -> None:
         self.scenes, self.augment, self.count = scenes, augment, count
-        labels = [s.truth.labels[scenes.is_part[s.truth.labels]] for s in scenes.samples]
+        labels = [s.target.labels[scenes.is_part[s.target.labels]] for s in scenes.samples]
         self.owners = np.repeat(np.arange(len(scenes)), list(map(len, labels)))
         self.labels = np.concatenate(labels)
         odds = np.bincount(self.labels)[self.labels] ** -0.5
@@ -115,7 +115,7 @@ class _PartItems(Dataset[Any]):
             if alike.any():
                 return self.owners[drawn], rng.choice(np.flatnonzero(alike))
 
-    def may_edit(self, scene: Outlined, part: int, rng: np.random.Generator) -> bool:
+    def may_edit(self, scene: MaskSample, part: int, rng: np.random.Generator) -> bool:
         name = self.scenes.classes[scene.parts.boxes.labels[part]]
         return rng.random() < self.augment.edits and not scene.conditions[part] and name != FOREIGN
 
@@ -124,7 +124,7 @@ class MaskCrops(_PartItems):
     """A crop (height, width, 3) and its class map."""
 
     def __init__(
-        self, scenes: Scenes, augment: BogieAugment, count: int, size: tuple[int, int]
+        self, scenes: MaskDataset, augment: BogieAugment, count: int, size: tuple[int, int]
     ) -> None:
         super().__init__(scenes, augment, count)
         self.size = size
@@ -148,7 +148,7 @@ class MaskCrops(_PartItems):
 class Triplets(_PartItems):
     """A triplet, its part's class counted from 1 (0 is no part), and its condition."""
 
-    def __init__(self, scenes: Scenes, augment: BogieAugment, count: int) -> None:
+    def __init__(self, scenes: MaskDataset, augment: BogieAugment, count: int) -> None:
         super().__init__(scenes, augment, count)
         self._neighbours: dict[int, list[list[Array]]] = {}
 
@@ -179,14 +179,14 @@ class Triplets(_PartItems):
         sides = box[2:] - box[:2]
         most = 0.2 * sides.min()
         jitter = rng.normal(0, 0.4 + 0.01 * np.tile(sides, 2)).clip(-most, most)
-        crop = triplet(scene.picture, box + jitter, mask, neighbours)
+        crop = triplet(scene.image, box + jitter, mask, neighbours)
         crop[:3] = self.augment.relight(cv2.merge(list(crop[:3])), rng).transpose(2, 0, 1)
         _roughen(crop[3:], rng)
         across, down = self.augment.flips(rng)
         return crop[:, ::down, ::across].copy(), int(name), int(condition)
 
 
-def _stray(scene: Outlined, near: Array, rng: np.random.Generator) -> tuple[Array, Array]:
+def _stray(scene: MaskSample, near: Array, rng: np.random.Generator) -> tuple[Array, Array]:
     """A small oval, as a segmenter leaves by mistake."""
     width, height = rng.integers(4, 22, 2).tolist()
     corner = (rng.uniform(near[:2], near[2:]) + rng.normal(0, 25, 2)).clip(

@@ -6,15 +6,15 @@ from typing import Any
 import numpy as np
 from torch.utils.data import DataLoader
 
+from railzoo.bogie.layouts import learn_layouts
 from railzoo.core.card import PartSpec
 from railzoo.core.errors import InputError
-from railzoo.core.parts import FOREIGN, IGNORED, NOT_PARTS, PICTURE_WIDTH, split_label
+from railzoo.core.instances import fit_shapes
+from railzoo.core.masks import FOREIGN, IGNORED, NOT_PARTS, PICTURE_WIDTH, split_label
 from railzoo.core.samples import distinct_classes
 from railzoo.data.base import LabelledData
+from railzoo.data.masks import MaskDataset
 from railzoo.data.part_crops import BogieAugment, MaskCrops, Triplets
-from railzoo.data.scenes import Scenes
-from railzoo.vision.layouts import learn_layouts
-from railzoo.vision.parts import fit_shapes
 
 MAX_SPEC_PICTURES = 600
 PARTS_PER_IMAGE = 16
@@ -66,12 +66,12 @@ class SegmentationData(LabelledData):
             )
         self.width, self.crop, self.epoch_images = width, crop, epoch_images
         self.augment, self.noise = augment or BogieAugment(), (frame_noise, input_noise)
-        self._scenes: dict[str, Scenes] = {}
+        self._scenes: dict[str, MaskDataset] = {}
 
     @cached_property
     def spec(self) -> PartSpec:
         """Fitted to the training pictures, unless `adopt` gave a trained model's."""
-        used = {int(n) for sample in self.labelled.samples for n in sample.truth.labels}
+        used = {int(n) for sample in self.labelled.samples for n in sample.target.labels}
         names = [split_label(self.labelled.classes[label])[0] for label in sorted(used)]
         names += NOT_PARTS if self.augment.edits else ()
         classes = distinct_classes(names)
@@ -84,19 +84,19 @@ class SegmentationData(LabelledData):
         layouts = learn_layouts(fixed, self.width, classes)
         return PartSpec(classes, self.width, fit_shapes(parts, len(classes)), layouts)
 
-    def adopt(self, spec: PartSpec) -> None:
+    def set_spec(self, spec: PartSpec) -> None:
         if vars(self).get("spec") != spec:
             self._scenes, self.spec = {}, spec
 
-    def frames(self, split: str) -> Scenes:
+    def frames(self, split: str) -> MaskDataset:
         spec = self.spec
         if split not in self._scenes:
             self._scenes[split] = self._open(split, spec.classes, spec.width)
         return self._scenes[split]
 
-    def _open(self, split: str, classes: list[str], width: int) -> Scenes:
+    def _open(self, split: str, classes: list[str], width: int) -> MaskDataset:
         noise = (0, 0) if split == "train" else self.noise
-        return Scenes(self.samples(split), self.labelled.classes, classes, width, noise)
+        return MaskDataset(self.samples(split), self.labelled.classes, classes, width, noise)
 
     def train_dataloader(self) -> DataLoader[Any]:
         crops = MaskCrops(self.frames("train"), self.augment, self.epoch_images, self.crop)

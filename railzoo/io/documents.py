@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import msgspec
 
 from railzoo.core.errors import InputError
-from railzoo.io.files import read_text, whole_file
+from railzoo.io.files import atomic_write, read_text
 
 MAX_DOCUMENT_BYTES = 1 << 30
 
@@ -16,7 +16,7 @@ T = TypeVar("T")
 
 def write_json(path: Path, content: Any) -> None:
     # The standard encoder, since it can escape a file name that is not valid Unicode.
-    with whole_file(path) as partial:
+    with atomic_write(path) as partial:
         partial.write_text(json.dumps(msgspec.to_builtins(content), allow_nan=False) + "\n")
 
 

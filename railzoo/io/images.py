@@ -23,7 +23,7 @@ MAX_IMAGE_BYTES = 512 << 20
 ImageSource = str | Path | Image.Image | Array
 
 
-class Picture:
+class ImageReader:
     """A file, PIL image or array (grey or RGB). `size` is its upright width and height."""
 
     def __init__(self, source: ImageSource) -> None:
@@ -89,7 +89,7 @@ def encode(pixels: Array, suffix: str = ".jpg", quality: int = 85) -> bytes:
     return cv2.imencode(suffix, native, options)[1].tobytes()
 
 
-def write_picture(path: Path, pixels: Array, quality: int = 85) -> None:
+def write_image(path: Path, pixels: Array, quality: int = 85) -> None:
     write_bytes(path, encode(pixels, path.suffix, quality))
 
 
@@ -163,3 +163,6 @@ def _eight_bits(pixels: Array, colour: bool = False) -> Array:
     if channels in ((3,), (4,)):
         return cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
     return np.ascontiguousarray(pixels.reshape(pixels.shape[:2]))
+
+
+BLACK, WHITE = 3, 250

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from railzoo.core.errors import InputError
-from railzoo.io.files import read_text, whole_file
+from railzoo.io.files import atomic_write, read_text
 
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
@@ -40,7 +40,7 @@ def write_csv(
 ) -> None:
     """Excel needs the default encoding's mark to show names that are not ASCII."""
     with (
-        whole_file(path) as partial,
+        atomic_write(path) as partial,
         partial.open("w", encoding=encoding, errors="backslashreplace", newline="") as file,
     ):
         writer = csv.writer(file)

@@ -15,8 +15,8 @@ import numpy as np
 
 from railzoo.core.detections import Array
 from railzoo.core.errors import InputError, NotInspectable
-from railzoo.io.files import VIDEO_SUFFIXES, find_names, frame_number, is_video, whole_file
-from railzoo.io.images import IMAGE_SUFFIXES, MAX_PIXELS, RARE_SUFFIXES, Picture, scaled
+from railzoo.io.files import VIDEO_SUFFIXES, atomic_write, find_names, frame_number, is_video
+from railzoo.io.images import IMAGE_SUFFIXES, MAX_PIXELS, RARE_SUFFIXES, ImageReader, scaled
 
 # Other formats, such as playlists, can name further files and addresses.
 CONTAINERS = "mov,mp4,matroska,webm,avi,mpegts,mpeg,h264,hevc,flv,asf,mxf"
@@ -27,7 +27,7 @@ SHORT_BY_S = 0.25  # a video that ends this much before its header says was cut 
 
 
 @dataclass(frozen=True)
-class Shot:
+class VideoFrame:
     """One frame, whose pixels are converted only if they are asked for."""
 
     index: int
@@ -37,7 +37,7 @@ class Shot:
     pixels: Callable[[int, bool], Array]  # upright, from a width and whether in colour
 
 
-class Footage:
+class VideoReader:
     """Iterate once for each pass over it. `problems` then holds frames that could not be read.
 
     Args:
@@ -63,11 +63,11 @@ class Footage:
         self.timed = bool(fps or not self.names)
         self.count = len(self.names)  # 0 until it is known
 
-    def __iter__(self) -> Iterator[Shot]:
+    def __iter__(self) -> Iterator[VideoFrame]:
         self.problems = []
         return self._pictures() if self.names else self._video()
 
-    def at_most(self, per_second: float, start_s: float = 0) -> Iterator[Shot]:
+    def at_most(self, per_second: float, start_s: float = 0) -> Iterator[VideoFrame]:
         """Its frames from `start_s` on, thinned to that rate."""
         due = start_s
         for shot in self:
@@ -75,7 +75,7 @@ class Footage:
                 due = shot.seconds + 1 / per_second
                 yield shot
 
-    def _pictures(self) -> Iterator[Shot]:
+    def _pictures(self) -> Iterator[VideoFrame]:
         numbers = [frame_number(name) for name in self.names]
         if len(set(numbers)) < len(numbers) or (np.diff(numbers) < 0).any():
             numbers = list(range(len(numbers)))
@@ -84,15 +84,15 @@ class Footage:
             if index and number - numbers[index - 1] > MAX_GAP_FRAMES * usual:
                 self.problems.append((name, MISSING_BEFORE))
             try:
-                picture = Picture(self.path / name)
-                pixels = picture.rgb()
+                image = ImageReader(self.path / name)
+                pixels = image.rgb()
             except NotInspectable as error:
                 self.problems.append((name, str(error)))
                 continue
             seconds = (number - numbers[0]) / (self.fps or 30)
-            yield Shot(index, name, seconds, picture.size, partial(scaled, pixels))
+            yield VideoFrame(index, name, seconds, image.size, partial(scaled, pixels))
 
-    def _video(self) -> Iterator[Shot]:
+    def _video(self) -> Iterator[VideoFrame]:
         index, options = -1, {"format_whitelist": CONTAINERS, "protocol_whitelist": "file"}
         try:
             with av.open(str(self.path.absolute()), options=options) as container:
@@ -106,7 +106,7 @@ class Footage:
             self.problems.append((index + 1, f"the file {cause} ({error.strerror})"))
             self.count = index + 1
 
-    def _shots(self, container: Any, stream: Any) -> Iterator[Shot]:
+    def _shots(self, container: Any, stream: Any) -> Iterator[VideoFrame]:
         rate, coder = float(stream.average_rate or stream.guessed_rate or 30), stream.codec_context
         coder.thread_type, self.count = "AUTO", stream.frames
         coder.options = {"max_pixels": str(MAX_PIXELS), "err_detect": "explode"}
@@ -132,7 +132,7 @@ class Footage:
                 seconds = stamp if stamp > seconds or not index else seconds + 1 / rate
                 size = (frame.height, frame.width) if turns % 2 else (frame.width, frame.height)
                 pixels = partial(_pixels, frame, turns)
-                yield Shot(index, index, seconds * rate / (self.fps or rate), size, pixels)
+                yield VideoFrame(index, index, seconds * rate / (self.fps or rate), size, pixels)
         self.count = index + 1 + len(waiting)
         if seconds + (1 + len(waiting)) / rate < _stated_seconds(container, stream) - SHORT_BY_S:
             self.problems.append((self.count, "the video is cut short here"))
@@ -164,7 +164,10 @@ def write_video(path: Path, frames: Iterable[Array], fps: float, bits_per_pixel:
     """RGB frames of even size as H.264."""
     frames = iter(frames)
     first = next(frames)
-    with whole_file(path) as partial_file, av.open(str(partial_file.absolute()), "w") as container:
+    with (
+        atomic_write(path) as partial_file,
+        av.open(str(partial_file.absolute()), "w") as container,
+    ):
         rate = Fraction(fps).limit_denominator(1001)
         stream = container.add_stream("libx264", rate, options={"preset": "veryfast"})
         stream.codec_context.height, stream.codec_context.width = first.shape[:2]

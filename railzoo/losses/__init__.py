@@ -4,6 +4,6 @@ from railzoo.losses.anchor import AnchorLoss
 from railzoo.losses.base import DetectionLoss
 from railzoo.losses.centre import CentreLoss
 from railzoo.losses.own import OwnLoss
-from railzoo.losses.parts import FocalDice, NameAndCondition
+from railzoo.losses.segmentation import FocalDice, NameAndCondition
 
 __all__ = ["AnchorLoss", "CentreLoss", "DetectionLoss", "FocalDice", "NameAndCondition", "OwnLoss"]

@@ -36,19 +36,19 @@ class AnchorLoss(OneStageLoss):
         # The best anchor always counts, so a box of an odd shape is still learnt.
         fits = (ratio < self.max_ratio) | (ratio <= ratio.amin(2, keepdim=True))
         cost, owner = ratio.masked_fill(~(near & fits & (labels[..., None] >= 0)), torch.inf).min(1)
-        picture, candidate = cost.isfinite().nonzero(as_tuple=True)
-        owner, count = owner[picture, candidate], max(len(picture), 1)
+        image, candidate = cost.isfinite().nonzero(as_tuple=True)
+        owner, count = owner[image, candidate], max(len(image), 1)
 
-        guessed, wanted = found.boxes[picture, candidate], boxes[picture, owner]
+        guessed, wanted = found.boxes[image, candidate], boxes[image, owner]
         quality = torch.zeros_like(found.objectness)
-        quality[picture, candidate] = paired_iou(guessed.detach(), wanted)
+        quality[image, candidate] = paired_iou(guessed.detach(), wanted)
         doubt = (found.objectness.sigmoid() - quality).square()  # lets the empty cells go quiet
         objectness = cross_entropy(found.objectness, quality, reduction="none") * doubt
-        classes = one_hot(labels[picture, owner], found.logits.shape[2]).float()
+        classes = one_hot(labels[image, owner], found.logits.shape[2]).float()
         return {
             "box": self.box_weight * self.box_loss(guessed, wanted, "sum") / count,
             "object": 2 * objectness.sum() / max(count, len(boxes)),
-            "class": cross_entropy(found.logits[picture, candidate], classes, reduction="sum")
+            "class": cross_entropy(found.logits[image, candidate], classes, reduction="sum")
             / count
             / 2,
         }

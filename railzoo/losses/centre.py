@@ -43,8 +43,8 @@ class CentreLoss(OneStageLoss):
         doubt = (found.logits.sigmoid() - target).square()
         classes = (cross_entropy(found.logits, target, reduction="none") * doubt * weight).sum()
 
-        picture, cell = on_hill.nonzero(as_tuple=True)
-        overlap = self.box_loss(found.boxes[picture, cell], boxes[picture, owner[picture, cell]])
+        image, cell = on_hill.nonzero(as_tuple=True)
+        overlap = self.box_loss(found.boxes[image, cell], boxes[image, owner[image, cell]])
         count = (labels >= 0).sum().clamp(min=len(boxes) / 2)
-        box = (overlap * (height / share)[picture, cell]).sum()
+        box = (overlap * (height / share)[image, cell]).sum()
         return {"box": self.box_weight * box / count, "class": classes / count}

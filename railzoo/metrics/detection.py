@@ -9,7 +9,7 @@ from torchmetrics import Metric
 from torchmetrics.utilities import dim_zero_cat
 
 from railzoo.core.detections import Detections
-from railzoo.metrics.evaluation import Evaluation, Scored
+from railzoo.metrics.evaluation import Evaluation, ImageResult
 from railzoo.metrics.matching import Rule
 
 NEW_FRAME, FOUND, TRUTH, CROWD = range(4)
@@ -31,11 +31,11 @@ class DetectionScore(Metric):
         self.classes, self.rule, self.level = classes, rule, level
         self.add_state("rows", default=[], dist_reduce_fx="cat")  # kind, label, score, xyxy
 
-    def update(self, frames: Sequence[Scored]) -> None:
+    def update(self, frames: Sequence[ImageResult]) -> None:
         rows = [np.empty((0, 7))]  # a rank with no frames still has a tensor to gather
         for frame in frames:
             rows.append(np.array([[NEW_FRAME, frame.index, 0, 0, 0, 0, 0]]))
-            for kind, d in ((FOUND, frame.found), (TRUTH, frame.truth), (CROWD, frame.crowds)):
+            for kind, d in ((FOUND, frame.found), (TRUTH, frame.target), (CROWD, frame.crowds)):
                 rows.append(np.column_stack([np.full(len(d), kind), d.labels, d.scores, d.xyxy]))
         self.rows.append(torch.tensor(np.vstack(rows), dtype=torch.float32, device=self.device))
 
@@ -55,7 +55,7 @@ class DetectionScore(Metric):
         frames = []
         for block in np.split(rows, np.flatnonzero(rows[:, 0] == NEW_FRAME))[1:]:
             boxes = Detections.of(block[:, 3:], block[:, 1], block[:, 2])
-            found, truth, crowds = (boxes[block[:, 0] == kind] for kind in (FOUND, TRUTH, CROWD))
-            frames.append(Scored(found, truth, crowds, int(block[0, 1])))
+            found, target, crowds = (boxes[block[:, 0] == kind] for kind in (FOUND, TRUTH, CROWD))
+            frames.append(ImageResult(found, target, crowds, int(block[0, 1])))
         frames.sort(key=lambda frame: frame.index)
         return Evaluation(frames, self.classes, self.rule, self.level)

@@ -11,10 +11,10 @@ from typing import Any
 
 import numpy as np
 
+from railzoo.core.boxes import iou
 from railzoo.core.detections import Array, Detections
 from railzoo.core.errors import InputError
 from railzoo.metrics.matching import FALSE_ALARM, IGNORED, Rule, best_first, match
-from railzoo.vision.boxes import iou
 
 COCO_LEVELS = np.linspace(0.5, 0.95, 10)
 RESAMPLED_BOXES = 2_000_000  # large sets get fewer resamples, down to 200
@@ -22,17 +22,17 @@ RECALL_POINTS = np.linspace(0, 1, 101)
 
 
 @dataclass(frozen=True)
-class Scored:
+class ImageResult:
     """One frame's detections beside its truth."""
 
     found: Detections
-    truth: Detections
+    target: Detections
     crowds: Detections
     index: int = 0  # in its split, so that the order is the same on any number of ranks
 
 
 @dataclass(frozen=True)
-class Wish:
+class OperatingPoint:
     """What a threshold should give. With neither, it gives the best F1."""
 
     recall: float | None = None
@@ -68,7 +68,7 @@ class Evaluation:
 
     def __init__(
         self,
-        frames: Sequence[Scored],
+        frames: Sequence[ImageResult],
         classes: Sequence[str],
         rule: Rule = "iou",
         level: float = 0.5,
@@ -77,15 +77,15 @@ class Evaluation:
         levels = np.array([level, *COCO_LEVELS])
         ranked = [best_first(frame.found) for frame in frames]
         matches = [
-            match(r, f.truth, f.crowds, levels, rule) for r, f in zip(ranked, frames, strict=True)
+            match(r, f.target, f.crowds, levels, rule) for r, f in zip(ranked, frames, strict=True)
         ]
         found = Detections.join(ranked)
         order = np.argsort(-found.scores, kind="stable")
         self.found = found[order]
         self.matches = np.concatenate(matches)[order]  # (detections, levels)
         self.frame_of = np.repeat(np.arange(len(frames)), [len(r) for r in ranked])[order]
-        self.truth = Detections.join([frame.truth for frame in frames])
-        self.truth_frame_of = np.repeat(np.arange(len(frames)), [len(f.truth) for f in frames])
+        self.target = Detections.join([frame.target for frame in frames])
+        self.truth_frame_of = np.repeat(np.arange(len(frames)), [len(f.target) for f in frames])
 
     @cached_property
     def _by_class(self) -> list[tuple[Array, Array, Array]]:
@@ -102,7 +102,7 @@ class Evaluation:
     def curve(self, label: int, weights: Array | None = None) -> Array | None:
         """Precision (levels, 101) at each recall point, with each frame counted `weights` times."""
         weights = np.ones(len(self.frames)) if weights is None else weights
-        wanted = weights[self.truth_frame_of[self.truth.labels == label]].sum()
+        wanted = weights[self.truth_frame_of[self.target.labels == label]].sum()
         if not wanted:
             return None
         frame_of, ranks, matches = self._by_class[label]
@@ -169,9 +169,9 @@ class Evaluation:
         right, true, found = table.diagonal()[:-1], table[:-1].sum(1), table[:, :-1].sum(0)
         overlaps = np.zeros(len(self.classes))
         for frame in self.frames:
-            kept, truth = frame.found[frame.found.scores >= threshold], frame.truth
-            alike = iou(truth.xyxy, kept.xyxy) * (truth.labels[:, None] == kept.labels)
-            np.add.at(overlaps, truth.labels, alike.max(1, initial=0))
+            kept, target = frame.found[frame.found.scores >= threshold], frame.target
+            alike = iou(target.xyxy, kept.xyxy) * (target.labels[:, None] == kept.labels)
+            np.add.at(overlaps, target.labels, alike.max(1, initial=0))
 
         def mean(counts: Array, totals: Array) -> float:
             return float(np.mean(counts[totals > 0] / totals[totals > 0])) if totals.any() else 0.0
@@ -186,16 +186,18 @@ class Evaluation:
         """The APs, with precision, recall and the rest at `threshold`."""
         return self.average_precisions() | self.at(threshold) | self.identification(threshold)
 
-    def choose_threshold(self, wish: Wish | None = None, km: float | None = None) -> float:
+    def choose_threshold(
+        self, wish: OperatingPoint | None = None, km: float | None = None
+    ) -> float:
         """The threshold that meets `wish` as well as it can, on frames that show `km` of rail."""
         hits, alarms = self.tally
         if wish and wish.recall is not None:
-            kept = int(np.searchsorted(hits, min(wish.recall * len(self.truth) - 1e-9, hits[-1])))
+            kept = int(np.searchsorted(hits, min(wish.recall * len(self.target) - 1e-9, hits[-1])))
         elif wish and wish.false_alarms is not None:
             allowed = wish.false_alarms * (km or len(self.frames))
             kept = int(np.searchsorted(alarms, allowed + 1e-9)) - 1
         else:
-            kept = max(1, int(np.argmax(hits / np.maximum(hits + alarms + len(self.truth), 1))))
+            kept = max(1, int(np.argmax(hits / np.maximum(hits + alarms + len(self.target), 1))))
         # Half way to the next score, so that rounding in another runtime changes nothing.
         scores = np.r_[1.0, self.found.scores, 0.0, 0.0]
         return float(scores[kept] + scores[kept + 1]) / 2
@@ -206,9 +208,9 @@ class Evaluation:
         """Recall of true boxes by their longer side, in mm or frame pixels, in bins that double."""
         hit = (self.matches[:, 0] >= 0) & (self.found.scores >= threshold)
         first_of_frame = np.searchsorted(self.truth_frame_of, self.frame_of[hit])
-        seen = np.zeros(len(self.truth), bool)
+        seen = np.zeros(len(self.target), bool)
         seen[first_of_frame + self.matches[hit, 0]] = True
-        bins = 2 ** np.floor(np.log2(np.maximum(self.truth.sizes.max(1) * (mm_per_px or 1), 1)))
+        bins = 2 ** np.floor(np.log2(np.maximum(self.target.sizes.max(1) * (mm_per_px or 1), 1)))
         return [
             {
                 "from": low,
@@ -226,12 +228,12 @@ class Evaluation:
         table = np.zeros((nothing + 1, nothing + 1), int)
         for frame in self.frames:
             found = best_first(frame.found[frame.found.scores >= threshold])
-            guesses, truth, crowds = (
-                Detections.of(d.xyxy, 0 * d.labels) for d in (found, frame.truth, frame.crowds)
+            guesses, target, crowds = (
+                Detections.of(d.xyxy, 0 * d.labels) for d in (found, frame.target, frame.crowds)
             )
-            owners = match(guesses, truth, crowds, np.array([self.level]), self.rule)[:, 0]
+            owners = match(guesses, target, crowds, np.array([self.level]), self.rule)[:, 0]
             counted = owners != IGNORED
-            rows = np.r_[frame.truth.labels, nothing][owners[counted]]
+            rows = np.r_[frame.target.labels, nothing][owners[counted]]
             np.add.at(table, (rows, found.labels[counted]), 1)
-            np.add.at(table[:, nothing], np.delete(frame.truth.labels, owners[owners >= 0]), 1)
+            np.add.at(table[:, nothing], np.delete(frame.target.labels, owners[owners >= 0]), 1)
         return table

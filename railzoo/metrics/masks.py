@@ -9,7 +9,7 @@ from torchmetrics import Metric
 from torchmetrics.utilities import dim_zero_cat
 
 from railzoo.core.detections import Array
-from railzoo.core.parts import IGNORED, NOT_PARTS
+from railzoo.core.masks import IGNORED, NOT_PARTS
 from railzoo.metrics.evaluation import bootstrap
 
 
@@ -28,10 +28,10 @@ class MaskIoU(Metric):
         self.classes = classes
         self.add_state("counts", default=[], dist_reduce_fx="cat")  # shared, true and found pixels
 
-    def update(self, found: Sequence[Array], truth: Sequence[Array]) -> None:
+    def update(self, found: Sequence[Array], target: Sequence[Array]) -> None:
         """Class maps, in which 0 is the background."""
         size, counts = 1 + len(self.classes), []
-        for ours, theirs in zip(found, truth, strict=True):
+        for ours, theirs in zip(found, target, strict=True):
             some = (theirs != IGNORED) & ((ours > 0) | (theirs > 0))
             pairs = theirs[some].astype(int) * size + ours[some]
             table = np.bincount(pairs, minlength=size**2).reshape(size, size)

@@ -6,8 +6,8 @@ import numpy as np
 import torch
 from torchvision.ops import complete_box_iou
 
+from railzoo.core.boxes import areas, intersections, iou
 from railzoo.core.detections import Array, Detections
-from railzoo.vision.boxes import areas, intersections, iou
 
 Rule = Literal["iou", "ciou"]
 MAX_PER_CLASS = 100
@@ -24,21 +24,21 @@ def best_first(found: Detections) -> Detections:
 
 
 def match(
-    found: Detections, truth: Detections, crowds: Detections, levels: Array, rule: Rule = "iou"
+    found: Detections, target: Detections, crowds: Detections, levels: Array, rule: Rule = "iou"
 ) -> Array:
     """For each detection, best first, and each overlap level: the index of its true box.
 
     Or `FALSE_ALARM`, or `IGNORED` for one that lies in a crowd of its class.
     """
     if rule == "ciou":
-        overlap = complete_box_iou(torch.tensor(found.xyxy), torch.tensor(truth.xyxy)).numpy()
+        overlap = complete_box_iou(torch.tensor(found.xyxy), torch.tensor(target.xyxy)).numpy()
     else:
-        overlap = iou(found.xyxy.astype(float), truth.xyxy.astype(float))
-    overlap = np.where(found.labels[:, None] == truth.labels, overlap, -np.inf)
+        overlap = iou(found.xyxy.astype(float), target.xyxy.astype(float))
+    overlap = np.where(found.labels[:, None] == target.labels, overlap, -np.inf)
     inside = intersections(found.xyxy, crowds.xyxy) / np.maximum(areas(found.xyxy), 1e-9)[:, None]
     inside = (inside * (found.labels[:, None] == crowds.labels)).max(1, initial=0)
     result = np.where(inside[:, None] >= levels, IGNORED, FALSE_ALARM)
-    free = np.ones((len(levels), len(truth)), bool)
+    free = np.ones((len(levels), len(target)), bool)
     for index in np.flatnonzero((overlap >= levels.min()).any(1)):
         options = np.where(free, overlap[index], -np.inf)
         best, hit = options.argmax(1), options.max(1) >= levels

@@ -5,11 +5,11 @@ from railzoo.models.classifiers import BMHAC, PartClassifier, TimmClassifier
 from railzoo.models.contours import ActiveContours
 from railzoo.models.darknet import CSPDarknet53, CSPDarknetV5, Darknet19, Darknet53
 from railzoo.models.detector import Detector, OneStageDetector, SelfScoredDetector
+from railzoo.models.fast_rcnn import RCNN, FastRCNN
+from railzoo.models.faster_rcnn import FasterRCNN, MaskRCNN
 from railzoo.models.heads import AnchorHead, CentreHead, Head
 from railzoo.models.necks import FPN, CSPPANet, Neck, PANet, Passthrough, TopDown
 from railzoo.models.network import Network
-from railzoo.models.proposed import FasterRCNN, MaskRCNN
-from railzoo.models.searched import RCNN, FastRCNN
 from railzoo.models.segmenters import BUNet, FastSegmenter, Segmenter, Smp
 from railzoo.models.ssd import SSD
 

@@ -8,12 +8,12 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from railzoo.bogie.triplets import SIDE
 from railzoo.core.card import PartSpec
-from railzoo.core.parts import CONDITIONS
+from railzoo.core.masks import CONDITIONS
 from railzoo.models.blocks import channels_last, conv_block
 from railzoo.models.hub import fetched, require_timm
 from railzoo.models.network import Network
-from railzoo.vision.triplets import SIDE
 
 
 class PartClassifier(Network):

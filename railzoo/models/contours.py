@@ -5,12 +5,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from railzoo.bogie.layouts import MIN_PARTS
+from railzoo.core.boxes import clusters
 from railzoo.core.card import PartSpec
 from railzoo.core.detections import Array
-from railzoo.core.parts import IGNORED, window_of
-from railzoo.data.scenes import Scenes
+from railzoo.core.masks import IGNORED, window_of
+from railzoo.data.masks import MaskDataset
 from railzoo.models.segmenters import Segmenter
-from railzoo.vision.layouts import MIN_PARTS, clusters
 
 PRIOR_SIZE = (320, 128)  # each prior is stored at this size, beside its true one
 SEARCH_WIDTH = 192
@@ -39,11 +40,11 @@ class ActiveContours(Segmenter):
         self.register_buffer("maps", torch.zeros(priors, *PRIOR_SIZE[::-1], dtype=torch.uint8))
         self.register_buffer("sizes", torch.zeros(priors, 2))
 
-    def study(self, scenes: Scenes) -> None:
+    def fit_priors(self, scenes: MaskDataset) -> None:
         bogies = []
         for index in np.random.default_rng(0).permutation(len(scenes))[: 10 * len(self.sizes)]:
             scene = scenes[index]
-            whole, edges = scene.parts.whole_in(scene.class_map.shape), _edges(scene.picture)
+            whole, edges = scene.parts.whole_in(scene.class_map.shape), _edges(scene.image)
             for own in (c for c in clusters(scene.parts.boxes) if len(c) >= MIN_PARTS):
                 xyxy = scene.parts.boxes.xyxy[own]
                 window = window_of([*xyxy[:, :2].min(0) - 4, *xyxy[:, 2:].max(0) + 4])
@@ -60,10 +61,10 @@ class ActiveContours(Segmenter):
         chosen = torch.nn.functional.one_hot(maps.long(), 1 + self.classes)
         return SURE_LOGIT * chosen.permute(0, 3, 1, 2).to(pictures.device)
 
-    def _segment(self, picture: Array) -> Array:
+    def _segment(self, image: Array) -> Array:
         from skimage.segmentation import morphological_geodesic_active_contour as evolve
 
-        edges = _edges(picture)
+        edges = _edges(image)
         prior = self._place(edges)
         result, stopping = np.zeros_like(prior), 1 / np.sqrt(1 + 4 * edges**2)
         reach = np.ones((2 * self.band + 1,) * 2, np.uint8)
@@ -101,8 +102,8 @@ class ActiveContours(Segmenter):
         return canvas[8:-8, room:-room]
 
 
-def _edges(picture: Array) -> Array:
-    logs = np.log(cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY) + np.float32(8))
+def _edges(image: Array) -> Array:
+    logs = np.log(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY) + np.float32(8))
     smooth = cv2.GaussianBlur(logs, (0, 0), 0.8)
     return np.asarray(np.sqrt(cv2.magnitude(*(cv2.Sobel(smooth, -1, n, 1 - n) for n in (0, 1)))))
 

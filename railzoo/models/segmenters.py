@@ -11,7 +11,7 @@ from torch.nn import functional
 
 from railzoo.core.card import PartSpec
 from railzoo.core.errors import InputError
-from railzoo.data.scenes import Scenes
+from railzoo.data.masks import MaskDataset
 from railzoo.models.backbones import Backbone
 from railzoo.models.blocks import conv_block
 from railzoo.models.hub import fetched, require_timm
@@ -36,7 +36,7 @@ class Segmenter(Network):
         logits: Tensor = self(pictures)
         return logits
 
-    def study(self, scenes: Scenes) -> None:
+    def fit_priors(self, scenes: MaskDataset) -> None:
         """Called once before training, for what is learnt without gradients."""
 
 
@@ -159,7 +159,7 @@ class Smp(Segmenter):
         return logits
 
 
-class Labelling(nn.Module):
+class ArgmaxWrapper(nn.Module):
     """A segmenter's best class for each pixel and its probability, as inspection takes them."""
 
     def __init__(self, segmenter: Segmenter) -> None:
@@ -173,6 +173,6 @@ class Labelling(nn.Module):
         logits = self.segmenter.cells(pictures).split(side**2, 1)
         top = reduce(torch.maximum, logits)
         classes = reduce(torch.maximum, [(each >= top) * float(n) for n, each in enumerate(logits)])
-        sureness = 1 / reduce(torch.add, [(each - top).exp() for each in logits])
-        spread = [functional.pixel_shuffle(each, side)[:, 0] for each in (classes, sureness)]
+        confidence = 1 / reduce(torch.add, [(each - top).exp() for each in logits])
+        spread = [functional.pixel_shuffle(each, side)[:, 0] for each in (classes, confidence)]
         return spread[0].byte(), spread[1]

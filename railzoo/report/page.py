@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from railzoo.io.files import whole_file
+from railzoo.io.files import atomic_write
 
 
 def write_page(template: str, path: Path, **values: Any) -> None:
@@ -11,5 +11,8 @@ def write_page(template: str, path: Path, **values: Any) -> None:
     import jinja2  # it takes a tenth of a short run to load
 
     environment = jinja2.Environment(loader=jinja2.PackageLoader("railzoo.report"), autoescape=True)
-    with whole_file(path) as partial, partial.open("w", encoding="utf-8", errors="replace") as file:
+    with (
+        atomic_write(path) as partial,
+        partial.open("w", encoding="utf-8", errors="replace") as file,
+    ):
         file.writelines(environment.get_template(template).generate(**values))

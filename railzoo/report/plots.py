@@ -14,9 +14,8 @@ from matplotlib.patches import Patch, Rectangle
 from matplotlib.ticker import LogLocator, NullFormatter
 
 from railzoo.core.detections import Array, Detections
-from railzoo.core.parts import DEFECT
-from railzoo.io.files import whole_file
-from railzoo.vision.strips import Strip
+from railzoo.core.masks import DEFECT
+from railzoo.io.files import atomic_write
 
 BACKING = {"color": "black", "alpha": 0.6, "pad": 0, "linewidth": 0}
 EXAMPLE_ASPECT, STRIPS_IN_A_ROW = 4, 8
@@ -29,21 +28,9 @@ class Example:
 
     name: str
     pixels: Array
-    truth: Detections
+    target: Detections
     found: Detections
     maps: tuple[Array, Array] | None = None  # the true class map and the found one
-
-
-def strip_example(name: str, strip: Strip, truth: Detections, found: Detections) -> Example:
-    """Of a long strip, a stretch from just before its first box."""
-    length = min(len(strip.pixels), EXAMPLE_ASPECT * strip.pixels.shape[1])
-    first = strip.from_frame(truth.xyxy)[:, 1].min(initial=len(strip.pixels))
-    top = int(np.clip(first - length / 4, 0, len(strip.pixels) - length))
-    truth, found = (
-        b.with_boxes(strip.from_frame(b.xyxy) - (0, top, 0, top)) for b in (truth, found)
-    )
-    lit = np.sqrt(strip.pixels[top : top + length], dtype=np.float32)
-    return Example(name, (lit * 255 / max(lit.max(), 1)).astype(np.uint8), truth, found)
 
 
 @contextmanager
@@ -58,7 +45,7 @@ def figure_axes(
             axis.set_major_locator(LogLocator(subs=(1, 2, 5)))  # the default labels are mathtext
             axis.set_major_formatter("{x:g}")
             axis.set_minor_formatter(NullFormatter())
-        with whole_file(path) as partial:
+        with atomic_write(path) as partial:
             figure.savefig(partial, dpi=100)
 
 
@@ -134,7 +121,9 @@ def plot_samples(
                 colours = _colour(example.maps[1])
                 colours[..., 3] = 0.55 * (example.maps[1] > 0)
                 ax.imshow(colours, interpolation="nearest")
-            _draw_boxes(ax, example, classes, bool(example.maps) or len(example.truth) > MAX_LEGEND)
+            _draw_boxes(
+                ax, example, classes, bool(example.maps) or len(example.target) > MAX_LEGEND
+            )
             ax.set(xlim=(0, example.pixels.shape[1]), ylim=(len(example.pixels), 0))
             ax.set_title(example.name, size=8)
         if shown := sorted(
@@ -152,7 +141,7 @@ def _colour(class_numbers: Any) -> Any:
 
 def _draw_boxes(ax: Any, example: Example, classes: Sequence[str], crowded: bool) -> None:
     """In a crowded picture only defects are named."""
-    for boxes, colour, line in ((example.truth, "lime", "--"), (example.found, "orange", "-")):
+    for boxes, colour, line in ((example.target, "lime", "--"), (example.found, "orange", "-")):
         for (x0, y0, x1, y1), label, score in zip(
             boxes.xyxy, boxes.labels, boxes.scores, strict=True
         ):

@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from railzoo.core.card import CARD_KEY
 from railzoo.core.errors import InputError
 from railzoo.metrics import DetectionScore
-from railzoo.metrics.evaluation import Evaluation, Scored, Wish
+from railzoo.metrics.evaluation import Evaluation, ImageResult, OperatingPoint
 from railzoo.report.plots import Example
 from railzoo.tasks.checkpoints import Checkpoint, checkpoint_entry, describe
 from railzoo.tasks.schedules import BudgetCosine, spent_share
@@ -28,7 +28,7 @@ class Task(LightningModule):
     kind: str
     data_type: type
     judged_by = ("mAP50", "mAP50_95")  # the best epoch has the highest mean of these
-    wish = Wish()
+    wish = OperatingPoint()
 
     def __init__(
         self,
@@ -50,11 +50,11 @@ class Task(LightningModule):
     def new_card(self, training: dict[str, Any]) -> Any:
         raise NotImplementedError
 
-    def score(self, frames: Any, indices: list[int]) -> list[Scored]:
+    def score(self, frames: Any, indices: list[int]) -> list[ImageResult]:
         """Detections beside the truth, in the pictures' own pixels."""
         raise NotImplementedError
 
-    def example(self, frames: Any, scored: Scored) -> Example | None:
+    def example(self, frames: Any, scored: ImageResult) -> Example | None:
         """One scored picture, to be drawn."""
         raise NotImplementedError
 
@@ -92,7 +92,7 @@ class Task(LightningModule):
         """Build the network for `data`, or fit `data` to the network that there is."""
         self.check(data)
         if hasattr(self, "network"):
-            data.adopt(self.spec)
+            data.set_spec(self.spec)
         else:
             self.start(data)
         if training:

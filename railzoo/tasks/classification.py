@@ -9,15 +9,15 @@ from lightning.pytorch.cli import LRSchedulerCallable, OptimizerCallable
 from scipy.optimize import minimize
 from torch import nn
 
+from railzoo.bogie.predictor import PartModel, sound_logits
 from railzoo.core.card import CARD_KEY, PartSpec
 from railzoo.core.detections import Array, Detections
 from railzoo.core.errors import InputError
-from railzoo.core.parts import Parts
+from railzoo.core.masks import Parts
+from railzoo.data.masks import MaskDataset
 from railzoo.data.parts import TripletData
-from railzoo.data.scenes import Scenes
 from railzoo.metrics import DetectionScore
 from railzoo.models import PartClassifier
-from railzoo.runtime.parts import PartModel, sound_logits
 from railzoo.tasks.checkpoints import Checkpoint, checkpoint_entry
 from railzoo.tasks.predicting import torch_parts
 from railzoo.tasks.schedules import BudgetCosine
@@ -73,26 +73,26 @@ class ClassificationTask(PartTask):
     def start(self, data: TripletData) -> None:
         if not hasattr(self, "segmenter"):
             raise InputError("A classifier needs a segmenter. Set --segmenter.source.")
-        data.adopt(self.source.spec)
+        data.set_spec(self.source.spec)
         super().start(data)
         self.card.training["segmenter"] = self.source.card.training
 
     def model(self) -> PartModel:
         return torch_parts(self.card, self.segmenter, self.network)
 
-    def segment(self, scenes: Scenes, index: int) -> tuple[Array, Parts]:
+    def segment(self, scenes: MaskDataset, index: int) -> tuple[Array, Parts]:
         if (key := (id(scenes), index)) not in self._segmented:
             if len(self._segmented) >= KEPT_PICTURES:
                 del self._segmented[next(iter(self._segmented))]
             self._segmented[key] = super().segment(scenes, index)
         return self._segmented[key]
 
-    def detect(self, scenes: Scenes, index: int, parts: Parts) -> Detections:
+    def detect(self, scenes: MaskDataset, index: int, parts: Parts) -> Detections:
         others = [
             None if n is None else self.segment(scenes, n)[1] for n in scenes.neighbours(index)
         ]
         model = self.model()
-        return model.detections(parts, model.judge(scenes[index].picture, parts, others))
+        return model.detections(parts, model.judge(scenes[index].image, parts, others))
 
     def on_validation_epoch_start(self) -> None:
         if self.trainer.state.fn == "fit":

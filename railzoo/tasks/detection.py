@@ -12,9 +12,10 @@ from railzoo.data.detection import DetectionData
 from railzoo.data.frames import Frame
 from railzoo.losses import DetectionLoss
 from railzoo.metrics import DetectionScore
-from railzoo.metrics.evaluation import Scored, Wish
+from railzoo.metrics.evaluation import ImageResult, OperatingPoint
 from railzoo.models import Detector
-from railzoo.report.plots import Example, strip_example
+from railzoo.rail.report.examples import strip_example
+from railzoo.report.plots import Example
 from railzoo.tasks.base import Task
 from railzoo.tasks.predicting import run_tiles
 from railzoo.tasks.schedules import BudgetCosine
@@ -53,7 +54,10 @@ class DetectionTask(Task):
         wanted_false_alarms: float | None = None,
     ) -> None:
         super().__init__(network, loss, metrics, optimizer, scheduler, start_from, bf16)
-        self.not_defects, self.wish = not_defects, Wish(wanted_recall, wanted_false_alarms)
+        self.not_defects, self.wish = (
+            not_defects,
+            OperatingPoint(wanted_recall, wanted_false_alarms),
+        )
 
     def prepare(self, data: Any, training: bool = True) -> None:
         super().prepare(data, training)
@@ -76,13 +80,15 @@ class DetectionTask(Task):
         outputs = run_tiles(self.network, frame.strip.tiles(self.spec.plan))
         return frame.strip.detections(outputs, self.spec.plan)
 
-    def score(self, frames: list[Frame], indices: list[int]) -> list[Scored]:
+    def score(self, frames: list[Frame], indices: list[int]) -> list[ImageResult]:
         return [
-            Scored(self.detect(frames[n]), frames[n].sample.truth, frames[n].sample.crowds, n)
+            ImageResult(self.detect(frames[n]), frames[n].sample.target, frames[n].sample.crowds, n)
             for n in indices
         ]
 
-    def example(self, frames: list[Frame], scored: Scored) -> Example | None:
+    def example(self, frames: list[Frame], scored: ImageResult) -> Example | None:
         frame = frames[scored.index]
         name = frame.sample.image.name
-        return strip_example(name, frame.strip, scored.truth, scored.found) if frame.strip else None
+        return (
+            strip_example(name, frame.strip, scored.target, scored.found) if frame.strip else None
+        )

@@ -8,13 +8,13 @@ from functools import partial
 import torch
 from torch import nn
 
+from railzoo.bogie.predictor import PartModel
 from railzoo.core.card import PartCard
 from railzoo.core.detections import Array
 from railzoo.data.frames import as_batch
 from railzoo.models import Detector, PartClassifier, Segmenter
-from railzoo.models.segmenters import Labelling
-from railzoo.runtime.detector import RailDetector
-from railzoo.runtime.parts import PartModel
+from railzoo.models.segmenters import ArgmaxWrapper
+from railzoo.rail.predictor import RailDetector
 from railzoo.tasks.checkpoints import Checkpoint
 
 TILES_AT_ONCE = 16
@@ -41,7 +41,7 @@ def torch_parts(
     card: PartCard, segmenter: Segmenter, classifier: PartClassifier | None
 ) -> PartModel:
     return PartModel(
-        card, partial(_run, Labelling(segmenter)), classifier and partial(_run, classifier)
+        card, partial(_run, ArgmaxWrapper(segmenter)), classifier and partial(_run, classifier)
     )
 
 

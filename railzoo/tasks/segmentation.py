@@ -9,16 +9,16 @@ import torch
 from lightning.pytorch.cli import LRSchedulerCallable, OptimizerCallable
 from torch import Tensor, nn
 
+from railzoo.bogie.predictor import PartModel
 from railzoo.core.card import PartCard, PartSpec
 from railzoo.core.detections import Array, Detections
-from railzoo.core.parts import DEFECT, Parts
+from railzoo.core.masks import DEFECT, Parts
+from railzoo.data.masks import MaskDataset
 from railzoo.data.parts import SegmentationData
-from railzoo.data.scenes import Scenes
 from railzoo.metrics import DetectionScore, MaskIoU
-from railzoo.metrics.evaluation import Evaluation, Scored
+from railzoo.metrics.evaluation import Evaluation, ImageResult
 from railzoo.models import Segmenter
 from railzoo.report.plots import Example
-from railzoo.runtime.parts import PartModel
 from railzoo.tasks.base import Task
 from railzoo.tasks.predicting import torch_parts
 from railzoo.tasks.schedules import BudgetCosine
@@ -30,10 +30,10 @@ class PartTask(Task):
     def model(self) -> PartModel:
         raise NotImplementedError
 
-    def segment(self, scenes: Scenes, index: int) -> tuple[Array, Parts]:
-        return self.model().segment(scenes[index].picture)
+    def segment(self, scenes: MaskDataset, index: int) -> tuple[Array, Parts]:
+        return self.model().segment(scenes[index].image)
 
-    def detect(self, scenes: Scenes, index: int, parts: Parts) -> Detections:
+    def detect(self, scenes: MaskDataset, index: int, parts: Parts) -> Detections:
         return parts.boxes
 
     def new_card(self, training: dict[str, Any]) -> PartCard:
@@ -43,7 +43,7 @@ class PartTask(Task):
         super().prepare(data, training)
         self.pixels = MaskIoU(self.spec.classes)
 
-    def score(self, frames: Scenes, indices: list[int]) -> list[Scored]:
+    def score(self, frames: MaskDataset, indices: list[int]) -> list[ImageResult]:
         scored, maps = [], []
         defect = len(self.spec.classes) if self.kind == "classification" else None
         for index in indices:
@@ -51,7 +51,7 @@ class PartTask(Task):
             maps.append(cv2.resize(class_map, size, interpolation=cv2.INTER_NEAREST_EXACT))
             found = self.detect(frames, index, parts)
             found = found.with_boxes(found.xyxy * size[0] / frames.width)
-            scored.append(Scored(found, *frames.boxes(index, defect), index))
+            scored.append(ImageResult(found, *frames.boxes(index, defect), index))
         self.pixels.update(maps, [frames.full_class_map(index) for index in indices])
         return scored
 
@@ -70,14 +70,14 @@ class PartTask(Task):
     def intervals(self) -> dict[str, tuple[float, float]]:
         return self.pixels.intervals(self.counts) | super().intervals()
 
-    def example(self, frames: Scenes, scored: Scored) -> Example:
+    def example(self, frames: MaskDataset, scored: ImageResult) -> Example:
         sample, scene = frames.samples[scored.index], frames[scored.index]
         zoom = np.float32(frames.width / sample.size[0])
-        truth, found = (
-            boxes.with_boxes(boxes.xyxy * zoom) for boxes in (scored.truth, scored.found)
+        target, found = (
+            boxes.with_boxes(boxes.xyxy * zoom) for boxes in (scored.target, scored.found)
         )
         maps = scene.class_map, self.segment(frames, scored.index)[0]
-        return Example(sample.image.name, scene.picture, truth, found, maps)
+        return Example(sample.image.name, scene.image, target, found, maps)
 
 
 class SegmentationTask(PartTask):
@@ -109,7 +109,7 @@ class SegmentationTask(PartTask):
 
     def start(self, data: SegmentationData) -> None:
         super().start(data)
-        self.network.study(data.frames("train"))
+        self.network.fit_priors(data.frames("train"))
 
     def model(self) -> PartModel:
         return torch_parts(self.card, self.network, None)

@@ -8,7 +8,7 @@ from lightning import Callback, Trainer
 from railzoo.core.parallel import cores
 
 
-class RoomForLoaders(Callback):
+class ThreadLimiter(Callback):
     """A torch thread that shares its core with a loader holds all the others up."""
 
     def __init__(self) -> None:

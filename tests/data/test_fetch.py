@@ -8,12 +8,12 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from railzoo.annotations.layouts import read_labelled
 from railzoo.cli.main import main
 from railzoo.core.errors import InputError
 from railzoo.core.samples import SPLITS
 from railzoo.data import fetch
 from railzoo.io.images import encode
+from railzoo.io.labels.discovery import read_labelled
 from railzoo.testing.tiny import rail_picture
 
 
@@ -50,7 +50,7 @@ def test_the_download_is_a_labelled_set(mirror, tmp_path):
         main(["data", "fetch", "rail400", "--out", str(tmp_path / "out"), "--mirror", mirror]) == 0
     )
     labelled = read_labelled(tmp_path / "out")
-    assert [(s.split, labelled.classes[s.truth.labels[0]]) for s in labelled.samples] == [
+    assert [(s.split, labelled.classes[s.target.labels[0]]) for s in labelled.samples] == [
         ("train", "gap"),
         ("val", "gap"),
     ]

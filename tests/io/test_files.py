@@ -3,10 +3,10 @@ import csv
 import pytest
 
 from railzoo.core.errors import InputError
-from railzoo.core.findings import Inspection
 from railzoo.io.documents import read_document
-from railzoo.io.files import find_names, whole_file
+from railzoo.io.files import atomic_write, find_names
 from railzoo.io.tables import write_csv
+from railzoo.rail.findings import Inspection
 
 
 def test_names_come_in_natural_order_without_system_files(tmp_path):
@@ -18,7 +18,7 @@ def test_names_come_in_natural_order_without_system_files(tmp_path):
 
 def test_a_failed_write_keeps_the_old_file(tmp_path):
     def fail():
-        with whole_file(tmp_path / "a") as partial:
+        with atomic_write(tmp_path / "a") as partial:
             partial.write_text("half")
             raise OSError("disk full")
 

@@ -3,10 +3,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from railzoo.core.boxes import from_centres
 from railzoo.core.detections import Detections
 from railzoo.metrics import DetectionScore
-from railzoo.metrics.evaluation import Evaluation, Scored, Wish
-from railzoo.vision.boxes import from_centres
+from railzoo.metrics.evaluation import Evaluation, ImageResult, OperatingPoint
 from tests.coco_reference import coco_figures
 
 NONE = Detections.of()
@@ -21,12 +21,12 @@ def random_frames(seed):
         )
         copies = rng.integers(0, count + 1, rng.integers(1, 9))
         guessed = np.abs(shapes[copies] + rng.normal(0, 3, (len(copies), 4)))
-        truth = Detections.of(from_centres(shapes), labels)
+        target = Detections.of(from_centres(shapes), labels)
         frames.append(
-            Scored(
+            ImageResult(
                 Detections.of(from_centres(guessed), labels[copies], rng.random(len(copies))),
-                truth[:count],
-                truth[count:][: rng.integers(2)],
+                target[:count],
+                target[count:][: rng.integers(2)],
             )
         )
     return frames
@@ -46,10 +46,10 @@ def test_map_is_that_of_pycocotools(seed):
 @pytest.fixture
 def worked():
     """In order of score: a hit, a false alarm on a clean frame, a hit, a wrong name. One miss."""
-    truth = Detections.of([[0, 0, 10, 10], [20, 0, 60, 40], [70, 0, 110, 40]], [0, 0, 0])
-    found = Detections.of(truth.xyxy, [0, 0, 1], [0.9, 0.5, 0.3])
-    clean = Scored(Detections.of([0, 0, 5, 5], [0], [0.7]), NONE, NONE)
-    return Evaluation([Scored(found, truth, NONE), clean], ["a", "b"])
+    target = Detections.of([[0, 0, 10, 10], [20, 0, 60, 40], [70, 0, 110, 40]], [0, 0, 0])
+    found = Detections.of(target.xyxy, [0, 0, 1], [0.9, 0.5, 0.3])
+    clean = ImageResult(Detections.of([0, 0, 5, 5], [0], [0.7]), NONE, NONE)
+    return Evaluation([ImageResult(found, target, NONE), clean], ["a", "b"])
 
 
 def test_figures_worked_by_hand(worked):
@@ -66,11 +66,11 @@ def test_figures_worked_by_hand(worked):
 @pytest.mark.parametrize(
     ("wish", "km", "threshold"),
     [
-        (Wish(), None, 0.4),
-        (Wish(recall=0.3), None, 0.8),
-        (Wish(recall=1), None, 0.4),
-        (Wish(false_alarms=0.4), None, 0.8),
-        (Wish(false_alarms=10), 0.1, 0.4),
+        (OperatingPoint(), None, 0.4),
+        (OperatingPoint(recall=0.3), None, 0.8),
+        (OperatingPoint(recall=1), None, 0.4),
+        (OperatingPoint(false_alarms=0.4), None, 0.8),
+        (OperatingPoint(false_alarms=10), 0.1, 0.4),
     ],
 )
 def test_the_threshold_meets_the_wish(worked, wish, km, threshold):
@@ -79,7 +79,9 @@ def test_the_threshold_meets_the_wish(worked, wish, km, threshold):
 
 def test_ciou_also_counts_the_distance_between_centres():
     frames = [
-        Scored(Detections.of([1.7, 0, 11.7, 10], [0]), Detections.of([0, 0, 10, 10], [0]), NONE)
+        ImageResult(
+            Detections.of([1.7, 0, 11.7, 10], [0]), Detections.of([0, 0, 10, 10], [0]), NONE
+        )
     ]
     # IoU is 8.3 / 11.7 = 0.709; CIoU takes off 1.7² / (11.7² + 10²) = 0.012.
     assert Evaluation(frames, "a", "iou", 0.7).at(0)["recall"] == 1

@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 import torch
 
+from railzoo.bogie.predictor import sigmoid
 from railzoo.core.detections import Detections
 from railzoo.losses import FocalDice
 from railzoo.metrics import DetectionScore, MaskIoU
-from railzoo.metrics.evaluation import Evaluation, Scored
-from railzoo.runtime.parts import sigmoid
+from railzoo.metrics.evaluation import Evaluation, ImageResult
 from railzoo.tasks.classification import platt
 
 
@@ -18,9 +18,9 @@ def boxes(*rows):
 
 
 def test_mfi_and_mni_by_hand():
-    truth = boxes((0, 0), (20, 0), (40, 1), (60, 2))
+    target = boxes((0, 0), (20, 0), (40, 1), (60, 2))
     found = boxes((0, 0), (40, 0), (80, 0), (62, 2))  # right, misnamed, stray, right but shifted
-    frame = Scored(found, truth, Detections.of())
+    frame = ImageResult(found, target, Detections.of())
     figures = Evaluation([frame], "abc").figures(0.5)
     assert figures["mFI"] == pytest.approx((2 / 3 + 0) / 2)  # b was never predicted
     assert figures["mNI"] == pytest.approx((1 / 2 + 0 + 0) / 3)  # b was found, if misnamed

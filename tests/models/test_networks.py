@@ -2,14 +2,14 @@ import numpy as np
 import pytest
 import torch
 
-from railzoo.api.recipes import Recipe, as_flags, recipe_files
+from railzoo.core.boxes import iou
 from railzoo.core.card import DataSpec, PartSpec, StripPlan
 from railzoo.core.shipped import recipes
+from railzoo.engine.recipes import Recipe, as_flags, recipe_files
+from railzoo.models.fast_rcnn import selective_search
 from railzoo.models.heads import fit_anchors
-from railzoo.models.searched import selective_search
-from railzoo.models.segmenters import Labelling
+from railzoo.models.segmenters import ArgmaxWrapper
 from railzoo.testing.tiny import rail_picture
-from railzoo.vision.boxes import iou
 from tests.tiny import NARROW
 
 SPEC = DataSpec(["a", "b", "c"], StripPlan(True, 99, 40, 1, 80, 96), [(8, 8), (20, 40)])
@@ -69,18 +69,18 @@ def test_the_fast_way_to_a_class_map_is_the_plain_one():
     network = task.make_network(PartSpec(list("abc"), 64, [], [])).eval()
     torch.nn.init.normal_(network.named.weight, std=99)
     pictures = torch.randint(255, (1, 32, 64, 3), dtype=torch.uint8)
-    (classes, sureness), (best, plain) = (
-        Labelling(network)(pictures),
+    (classes, confidence), (best, plain) = (
+        ArgmaxWrapper(network)(pictures),
         network(pictures).softmax(1).max(1),
     )
     assert len(plain.unique()) > 1
     assert (classes == plain).all()
-    torch.testing.assert_close(sureness, best)
+    torch.testing.assert_close(confidence, best)
 
 
 def test_selective_search_proposes_a_mark_and_repeats_itself():
-    picture = rail_picture((64, 96), (10, 54))
-    picture[30:50, 22:40] = 45
-    regions = selective_search(picture, 200)
+    image = rail_picture((64, 96), (10, 54))
+    image[30:50, 22:40] = 45
+    regions = selective_search(image, 200)
     assert iou(regions, np.array([[22, 30, 40, 50]])).max() > 0.7
-    np.testing.assert_array_equal(regions, selective_search(picture, 200))
+    np.testing.assert_array_equal(regions, selective_search(image, 200))

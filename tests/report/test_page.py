@@ -1,6 +1,6 @@
 import railzoo
-from railzoo.annotations.layouts import read_labelled
-from railzoo.report.outputs import write_report
+from railzoo.io.labels.discovery import read_labelled
+from railzoo.rail.report.outputs import write_report
 from tests.tiny import frame, inspection_of
 
 HOSTILE = "<img src=x onerror=alert(1)><!--<script>"
@@ -29,7 +29,7 @@ def test_a_review_in_the_browser_becomes_labels(page, track, shipped, tmp_path):
     labelled = read_labelled(
         railzoo.labels_from_review(tmp_path / "review.json", track / "images", tmp_path / "set")
     )
-    assert {labelled.classes[n] for sample in labelled.samples for n in sample.truth.labels} == {
+    assert {labelled.classes[n] for sample in labelled.samples for n in sample.target.labels} == {
         "gap"
     }
     assert len(labelled.samples) == len({box.frame for f in inspection.findings for box in f.boxes})

@@ -1,1 +1,0 @@
-"""The public Python functions. Each command is a thin call of one."""

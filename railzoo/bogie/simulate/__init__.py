@@ -1,0 +1,1 @@
+"""Simulated trains with exact labels, and painted faults."""

@@ -1,0 +1,1 @@
+"""Recipes, training, scoring, export and experiments: the functions behind the commands."""

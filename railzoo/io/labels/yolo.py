@@ -1,0 +1,182 @@
+"""YOLO text labels: a row of `class cx cy w h`, or of a class and polygon, for each object."""
+
+import os
+from functools import lru_cache, partial
+from pathlib import Path, PureWindowsPath
+
+import numpy as np
+import yaml
+
+from railzoo.core.boxes import to_centres
+from railzoo.core.detections import Array, Detections
+from railzoo.core.errors import InputError
+from railzoo.core.samples import LabelledSet, Outlines, Sample
+from railzoo.io.files import read_settings, read_text, stamp_of, write_text
+from railzoo.io.labels.pairing import (
+    NO_PICTURE,
+    SPLIT_NAMES,
+    PictureIndex,
+    checked_size,
+    clean_boxes,
+    note_unlabelled,
+    split_in,
+)
+from railzoo.io.labels.regions import filled
+
+NAME_FILES = ("classes.txt", "obj.names", "class_names.txt")
+NOT_LABELS = ("classes", "class_names", "readme", "license", "licence", "notes", *SPLIT_NAMES)
+
+
+def read_yolo(
+    root: Path, pictures: list[Path], texts: list[Path], names: Path, outlined: bool = False
+) -> LabelledSet:
+    """`names` is a `data.yaml`, or a list of class names.
+
+    With `outlined`, a picture with no label file is not known to be clean, and boxes are no labels.
+    """
+    classes, places = read_names(names)
+    labelled, index = LabelledSet("YOLO", classes), PictureIndex(pictures)
+    label_of: dict[Path, Path] = {}
+    for text in texts:
+        if image := index.nearest(text.stem, text):
+            if image in label_of:
+                raise InputError(f"{image}: labelled by {label_of[image]} and {text}. Keep one.")
+            label_of[image] = text
+        elif text.name.casefold().split(".")[0] not in NOT_LABELS:
+            labelled.note(NO_PICTURE, text)
+    for image in [p for p in pictures if p in label_of or not outlined] if label_of else []:
+        split = next((places[p] for p in (image, *image.parents) if p in places), None)
+        if places and not split:
+            labelled.note(f"pictures in no split of {names.name}, left out", image)
+        elif size := checked_size(labelled, image):
+            source = label_of.get(image)
+            if not source:
+                labelled.note("pictures with no label file, taken as clean", image)
+            shapes, labels = _rows(source, size, len(classes), names) if source else ([], [])
+            corners = [[*points.min(0), *points.max(0)] for points in shapes]
+            target = clean_boxes(labelled, source or image, size, corners, labels)
+            split = split or split_in(image.parent.relative_to(root))
+            drawn = None
+            if all(len(points) > 2 for points in shapes):
+                drawn = Outlines([partial(filled, [points], size, source) for points in shapes])
+            labelled.samples.append(Sample(image, size, target, split=split, outlines=drawn))
+    if outlined:
+        note_unlabelled(labelled, pictures)
+        if not any(sample.outlines and len(sample.target) for sample in labelled.samples):
+            labelled.samples = []
+    return labelled
+
+
+def read_names(names: Path) -> tuple[list[str], dict[Path, str]]:
+    """The classes, and the split of each place that a `data.yaml` names."""
+    if names.name.casefold() in NAME_FILES:
+        return [line.strip() for line in read_text(names).strip().splitlines()], {}
+    config = read_settings(names)
+    return _class_names(config.get("names"), names), _folder_and_places(config, names)[1]
+
+
+def data_folder(index: Path) -> Path:
+    """That of a `data.yaml`, unless none of its splits is there and its `path` names another."""
+    return _folder_and_places(read_settings(index), index)[0]
+
+
+def _folder_and_places(config: dict[str, object], index: Path) -> tuple[Path, dict[Path, str]]:
+    stated = index.parent / Path(str(config.get("path", "")).replace("\\", "/")).expanduser()
+    for folder in (index.parent, Path(os.path.abspath(stated))):
+        if places := _split_places(config, folder):
+            return folder, places
+    return index.parent, {}
+
+
+def _class_names(names: object, source: Path) -> list[str]:
+    if isinstance(names, dict) and set(names) == set(map(str, range(len(names)))):
+        names = [names[str(index)] for index in range(len(names))]
+    if not isinstance(names, list) or not all(isinstance(name, str) for name in names):
+        raise InputError(f"{source}: `names` must list the classes, numbered from 0 if at all.")
+    return names
+
+
+def _split_places(config: dict[str, object], folder: Path) -> dict[Path, str]:
+    """The split of each folder or picture that the file names. The first to name it wins."""
+    places: dict[Path, str] = {}
+    for key, split in SPLIT_NAMES.items():
+        value = config.get(key)
+        for entry in value if isinstance(value, list) else [value]:
+            if entry in (None, "", "null", "~"):
+                continue
+            place = _locate(str(entry), folder)
+            listed = [place]
+            if place and place.is_file():
+                lines = filter(None, map(str.strip, read_text(place).splitlines()))
+                listed = [_locate(line, folder) for line in lines]
+            for path in filter(None, listed):
+                places.setdefault(path, split)
+    return places
+
+
+def _locate(entry: str, root: Path) -> Path | None:
+    """The longest tail of `entry` that exists in `root`: it is often another machine's path."""
+    windows = PureWindowsPath(entry)
+    parts = [part for part in windows.parts if part not in ("..", windows.anchor)]
+    return next(filter(None, (_below(root, parts[n:]) for n in range(len(parts) or 1))), None)
+
+
+def _below(place: Path, parts: list[str]) -> Path | None:
+    """In any letter case, as Windows finds it."""
+    for part in parts:
+        if (place / part).exists():
+            place /= part
+        elif place.is_dir() and (name := _children(place, stamp_of(place)).get(part.casefold())):
+            place /= name
+        else:
+            return None
+    return place if place.exists() else None
+
+
+@lru_cache(8)
+def _children(folder: Path, stamp: tuple[int, int]) -> dict[str, str]:
+    return {name.casefold(): name for name in os.listdir(folder)}
+
+
+def _rows(
+    source: Path, size: tuple[int, int], classes: int, names: Path
+) -> tuple[list[Array], list[int]]:
+    """Each row's points in pixels, of which a box has two, and its class."""
+    shapes, labels = [], []
+    for number, line in enumerate(read_text(source).splitlines(), 1):
+        if not line.strip():
+            continue
+        where = f"{source}, line {number}"
+        try:
+            label, *values = map(float, line.split())
+        except ValueError as error:
+            raise InputError(f"{where}: {error}. Use spaces and decimal points.") from error
+        if len(values) < 4 or len(values) % 2:
+            raise InputError(f"{where}: expected `class cx cy w h`, or a class and x y pairs.")
+        if not (label.is_integer() and 0 <= label < classes):
+            raise InputError(
+                f"{where}: class {label:g}, but {names.name} names {classes} classes "
+                f"(0 to {classes - 1}). Add its name there."
+            )
+        if max(values) > 1.5:
+            raise InputError(f"{where}: looks like pixels. Divide by the picture's size.")
+        points = np.array(values).reshape(-1, 2) * size
+        if len(points) == 2:
+            points = points[0] + points[1] * np.array([[-0.5], [0.5]])
+        shapes.append(points)
+        labels.append(int(label))
+    return shapes, labels
+
+
+def write_yolo_labels(path: Path, boxes: Detections, size: tuple[int, int]) -> None:
+    shares = to_centres(boxes.xyxy) / (size * 2)
+    rows = (
+        " ".join([str(label), *(f"{v:.6f}" for v in row)])
+        for label, row in zip(boxes.labels, shares, strict=True)
+    )
+    write_text(path, "".join(f"{row}\n" for row in rows))
+
+
+def write_yolo_names(root: Path, classes: list[str]) -> None:
+    """A `data.yaml` with no splits, so that training makes its own."""
+    write_text(root / "data.yaml", yaml.safe_dump({"names": classes}, allow_unicode=True))

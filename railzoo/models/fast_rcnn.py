@@ -1,0 +1,95 @@
+"""R-CNN and Fast R-CNN, whose regions come from a selective search."""
+
+from collections.abc import Callable, Sequence
+
+import cv2
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from railzoo.core.card import DataSpec
+from railzoo.models.backbones import Backbone
+from railzoo.models.blocks import channels_last
+from railzoo.models.necks import Neck
+from railzoo.models.roi import Pool, RegionDetector, SharedMapDetector
+
+
+class _Searched(RegionDetector):
+    no_export = "its regions come from selective search, which is not part of the network"
+    regions: int
+
+    def propose(self, tiles: Tensor, features: Tensor) -> Tensor:
+        found = [selective_search(tile[0].cpu().numpy(), self.regions) for tile in tiles]
+        return torch.from_numpy(np.stack(found)).to(tiles.device)
+
+
+def selective_search(grey: np.ndarray, count: int) -> np.ndarray:
+    """`count` boxes, spread evenly over the sizes of those found, or padded with empty ones."""
+    search = cv2.ximgproc.segmentation.createSelectiveSearchSegmentation()
+    stretched = cv2.normalize(np.sqrt(grey, dtype=np.float32), grey.copy(), 0, 255, 32, cv2.CV_8U)
+    search.setBaseImage(cv2.cvtColor(stretched, cv2.COLOR_GRAY2BGR))
+    search.switchToSingleStrategy(40, 0.6)
+    found = np.unique(search.process(), axis=0)  # sorted, since OpenCV ranks them at random
+    found = found[np.argsort(found[:, 2] * found[:, 3], kind="stable")]
+    found = found[np.linspace(0, len(found) - 1, min(count, len(found))).astype(int)]
+    boxes = np.zeros((count, 4), np.float32)
+    boxes[: len(found)] = np.hstack([found[:, :2], found[:, :2] + found[:, 2:]])
+    return boxes
+
+
+class RCNN(_Searched):
+    """Runs the backbone on each region of a selective search, warped to a square.
+
+    Args:
+        side: Of that square, in pixels.
+        regions: Kept for each tile.
+        sampled: Of those, trained on.
+    """
+
+    def __init__(
+        self,
+        spec: DataSpec,
+        backbone: Callable[[int], Backbone],
+        side: int = 64,
+        regions: int = 300,
+        sampled: int = 24,
+    ) -> None:
+        super().__init__(spec, backbone)
+        self.regions = regions
+        cells = (-(-side // self.backbone.strides[-1])) ** 2
+        width = self.backbone.channels[-1] * cells
+        self.add_head(spec, Pool(side, 1), _Coarsest(self.backbone), width, sampled)
+
+    def features(self, pictures: Tensor) -> Tensor:
+        return pictures
+
+
+class _Coarsest(nn.Module):
+    def __init__(self, backbone: Backbone) -> None:
+        super().__init__()
+        self.run = backbone.forward  # not a child, or its weights would be stored twice
+
+    def forward(self, pictures: Tensor) -> Tensor:
+        return self.run(channels_last(pictures))[-1].flatten(1)
+
+
+class FastRCNN(SharedMapDetector, _Searched):
+    """Cuts the regions of a selective search out of one feature map.
+
+    Args:
+        hidden: Width of the two dense layers.
+        regions: Kept for each tile.
+        sampled: Of those, trained on.
+    """
+
+    def __init__(
+        self,
+        spec: DataSpec,
+        backbone: Callable[[int], Backbone],
+        neck: Callable[[Sequence[int]], Neck],
+        hidden: int = 1024,
+        regions: int = 600,
+        sampled: int = 64,
+    ) -> None:
+        super().__init__(spec, backbone, neck, hidden, sampled)
+        self.regions = regions

@@ -1,0 +1,76 @@
+"""The commands that inspect track. With an exported model none of them needs torch."""
+
+from argparse import Namespace
+from pathlib import Path
+from typing import Any
+
+from railzoo.core.commands import add_inspection_flags, call, calling, exit_status
+from railzoo.io.files import unused
+
+SURVEY_FLAGS: dict[str, dict[str, Any]] = {
+    "line": {"help": "the line's name"},
+    "rail": {"help": "which rail, such as left"},
+    "start_chainage_m": {"type": float, "metavar": "M", "help": "where the first frame starts"},
+    "direction": {"choices": ("increasing", "decreasing"), "help": "of the chainage"},
+    "mm_per_px_along": {"type": float, "metavar": "MM"},
+    "mm_per_px_across": {"type": float, "metavar": "MM"},
+    "head_px": {"type": float, "metavar": "PX", "help": "the head's width, if it is misjudged"},
+    "positions": {"metavar": "CSV", "help": "chainage, or latitude and longitude, by frame"},
+    "frames_in_order": {
+        "action": "store_const",
+        "const": True,
+        "help": "each file follows the one before, whatever its name",
+    },
+}
+
+
+def add_commands(commands: Any, inspections: Any, simulations: Any) -> None:
+    demo = commands.add_parser("demo", help="simulate some track and a train, and inspect both")
+    demo.add_argument("--out", metavar="DIR", help="default: railzoo-demo")
+    demo.set_defaults(call=calling("demo"))
+
+    rail = inspections.add_parser("rail", help="line-scan frames of a rail")
+    rail.add_argument("frames", nargs="+", metavar="FRAMES_OR_FOLDER")
+    add_inspection_flags(rail)
+    rail.add_argument("--min-score", type=float, help="default: the model's own threshold")
+    rail.add_argument("--ray", metavar="ADDRESS", help="run on this Ray cluster")
+    survey = rail.add_argument_group("survey", "With no scale, places and sizes are in pixels.")
+    survey.add_argument("--survey", metavar="YAML", help="these settings, codes and severities")
+    for name, options in SURVEY_FLAGS.items():
+        survey.add_argument(f"--{name.replace('_', '-')}", **options)
+    rail.set_defaults(call=_inspect_rail)
+
+    diff = commands.add_parser("diff", help="what changed between two inspections of one rail")
+    diff.add_argument("old", metavar="OLD", help="an inspection's folder or findings.json")
+    diff.add_argument("new", metavar="NEW")
+    diff.add_argument("--out", metavar="DIR", help="default: a new folder in NEW")
+    diff.set_defaults(call=_diff)
+
+    review = commands.add_parser("review", help="turn a report's saved review into training labels")
+    review.add_argument("review", metavar="review.json")
+    review.add_argument(
+        "--frames", required=True, metavar="DIR", help="the folder that was inspected"
+    )
+    review.add_argument("--out", required=True, metavar="DIR", help="a new folder, in YOLO layout")
+    review.set_defaults(call=calling("labels_from_review"))
+
+    track = simulations.add_parser("rail", help="a run along one rail")
+    track.add_argument("--out", required=True, metavar="DIR")
+    track.add_argument("--frames", type=int, help="default: 40")
+    track.add_argument("--seed", type=int, help="which track")
+    track.add_argument("--visit", type=int, help="later visits find some defects changed")
+    track.add_argument("--drift", type=float, help="odometer error, such as 0.01")
+    track.add_argument("--reverse", action="store_true", help="run the other way")
+    track.set_defaults(call=calling("simulate_rail"))
+
+
+def _inspect_rail(args: Namespace) -> int:
+    survey = {name: getattr(args, name) for name in SURVEY_FLAGS}
+    return exit_status(call("inspect_rail", args, model=call("load", args), **survey).not_inspected)
+
+
+def _diff(args: Namespace) -> int:
+    beside = Path(args.new) if Path(args.new).is_dir() else Path(args.new).parent
+    return exit_status(
+        call("diff", args, out=args.out or unused(beside / "diff")).counts["not inspected"]
+    )

@@ -1,0 +1,60 @@
+"""A trained model, ready for frames."""
+
+import hashlib
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from railzoo.core.card import ModelCard
+from railzoo.core.detections import Detections
+from railzoo.io.images import ImageReader, ImageSource
+from railzoo.rail.localisation import Rail
+from railzoo.rail.quality import Stretch
+from railzoo.rail.strips import cut_strip
+from railzoo.runtime.engines import Engine, choose_engine, start_engine
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """What one frame holds, in its own pixels."""
+
+    detections: Detections
+    names: list[str]  # of each detection's class
+    blind: list[Stretch]  # stretches of its rail that were not inspected
+    rail: Rail
+    size: tuple[int, int]
+
+
+class RailDetector:
+    """Made by `railzoo.load`. Threads may share one."""
+
+    def __init__(self, card: ModelCard, engine: Engine, engine_name: str, weights: bytes) -> None:
+        self.card, self.engine, self.engine_name = card, engine, engine_name
+        self.digest = hashlib.sha256(weights).hexdigest()
+
+    def predict(
+        self, image: ImageSource, min_score: float | None = None, head_px: float | None = None
+    ) -> Prediction:
+        """Raises `NotInspectable` for a frame that is unreadable or shows no rail."""
+        plan = self.card.plan
+        strip = cut_strip(ImageReader(image), plan, head_px=head_px)
+        threshold = self.card.threshold if min_score is None else min_score
+        found = strip.detections(self.engine(strip.tiles(plan)), plan, threshold)
+        names = [self.card.classes[label] for label in found.labels]
+        blind = [] if plan.upright_only else strip.blind_stretches()
+        return Prediction(found, names, blind, strip.rail, strip.frame_size)
+
+
+class ExportedDetector(RailDetector):
+    """An ONNX file, on the fastest engine that passed its export check and that this CPU has."""
+
+    def __init__(self, card: ModelCard, graph: bytes, source: str, engine: str | None) -> None:
+        engine = choose_engine(card.engines, engine, source)
+        super().__init__(card, start_engine(engine, graph), engine, graph)
+        # OpenVINO's bindings set themselves up on first use, and deadlock if two threads race to.
+        self.engine([np.zeros((card.plan.tile_length, card.plan.tile_width), np.uint8)])
+        self._recipe = card, graph, source, engine
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return ExportedDetector, self._recipe

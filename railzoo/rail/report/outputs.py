@@ -1,0 +1,93 @@
+"""The files of an inspection."""
+
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from railzoo.core.findings import FINDINGS, GAPS, REPORT, TABLE
+from railzoo.io.documents import write_json
+from railzoo.io.tables import write_csv
+from railzoo.rail.findings import Finding, Inspection
+from railzoo.rail.report.evidence import evidence
+from railzoo.rail.report.review import REVIEW_FORMAT
+from railzoo.report.page import write_page
+
+MAP = "findings.geojson"
+OUTPUTS = (FINDINGS, TABLE, GAPS, MAP, REPORT)
+JOURNAL = "unfinished.jsonl"
+FIELDS = [name for name in Finding.__struct_fields__ if name != "boxes"]
+
+
+def write_outputs(inspection: Inspection, folder: Path, frames: Path | None) -> None:
+    """With the folder of `frames`, the report too. `findings.json` is last: it marks the end."""
+    for name in OUTPUTS:
+        (folder / name).unlink(missing_ok=True)
+    survey = inspection.survey
+    write_csv(
+        folder / TABLE,
+        [*FIELDS, "line", "rail", "frame", "x0", "y0", "x1", "y1", "frames"],
+        (
+            [
+                *_values(f).values(),
+                survey["line"],
+                survey["rail"],
+                f.boxes[0].frame,
+                *f.boxes[0].xyxy,
+                len(f.boxes),
+            ]
+            for f in inspection.findings
+        ),
+    )
+    write_csv(
+        folder / GAPS,
+        ["frame", "cause", "reason", "from_m", "to_m", "from_px", "to_px"],
+        (
+            [gap.frame, gap.cause, gap.reason, *(gap.chainage_m or (None, None)), *gap.along_px]
+            for gap in inspection.not_inspected
+        ),
+    )
+    if survey["coordinates"]:
+        write_json(
+            folder / MAP,
+            {"type": "FeatureCollection", "features": list(map(_feature, inspection.findings))},
+        )
+    if frames:
+        write_report(inspection, frames, folder / REPORT)
+    write_json(folder / FINDINGS, inspection)
+
+
+def write_report(inspection: Inspection, frames: Path, path: Path) -> None:
+    run, crops = msgspec.to_builtins(inspection), evidence(inspection, frames)
+    write_page("rail.html", path, run=run, crops=crops, review_format=REVIEW_FORMAT)
+
+
+def summary(inspection: Inspection) -> str:
+    counts = Counter((not finding.defect, finding.label) for finding in inspection.findings)
+    defects, others = (
+        ", ".join(f"{n} {label}" for (other, label), n in sorted(counts.items()) if other == apart)
+        for apart in (False, True)
+    )
+    text = f"{inspection.frames} frames in {inspection.seconds:.1f} s."
+    text += f" Defects: {defects or 'none found'}."
+    if others:
+        text += f" Not defects: {others}."
+    if causes := Counter(gap.cause for gap in inspection.not_inspected):
+        text += f"\nNOT INSPECTED: {', '.join(f'{n} × {cause}' for cause, n in causes.items())}."
+    return text
+
+
+def _values(finding: Finding) -> dict[str, Any]:
+    values = msgspec.structs.asdict(finding)
+    return {name: values[name] for name in FIELDS}
+
+
+def _feature(finding: Finding) -> dict[str, Any]:
+    point = {"type": "Point", "coordinates": [finding.longitude, finding.latitude]}
+    properties = _values(finding) | {"frame": finding.boxes[0].frame}
+    return {
+        "type": "Feature",
+        "geometry": None if finding.latitude is None else point,
+        "properties": properties,
+    }

@@ -1,1 +1,0 @@
-"""From a frame to network input, and from network output back to the frame."""

@@ -1,0 +1,104 @@
+import contextlib
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from railzoo.core.card import StripPlan
+from railzoo.core.detections import Detections
+from railzoo.core.errors import NotInspectable
+from railzoo.core.samples import Sample
+from railzoo.data.frames import load_frames
+from railzoo.io.images import ImageReader, write_image
+from railzoo.io.labels.discovery import read_labelled
+from railzoo.rail.localisation import find_rail
+from railzoo.rail.planning import fit_plan
+from railzoo.rail.strips import cut_strip
+from railzoo.testing.tiny import rail_picture
+
+PLAN = StripPlan(True, 800, 120, 0.5, 96, 320)
+
+
+@given(st.integers(40, 620), st.booleans(), st.sampled_from([1, 2]))
+def test_a_mark_maps_between_frame_and_strip(left, sideways, camera):
+    pixels = rail_picture((800, 600), (left, left + 120))
+    pixels[200:260, left + 40 : left + 80] = 255
+    pixels = pixels.repeat(camera, 0).repeat(camera, 1)
+    box = camera * np.array([[left + 40, 200, left + 80, 260]])
+    if sideways:
+        pixels, box = pixels.T, box[:, [1, 0, 3, 2]]
+    strip = cut_strip(ImageReader(pixels), PLAN)
+    rows, columns = np.nonzero(strip.pixels > 190)
+    seen = np.array([[columns.min(), rows.min(), columns.max() + 1, rows.max() + 1]])
+    np.testing.assert_allclose(strip.from_frame(box), seen, atol=1)
+    np.testing.assert_allclose(strip.to_frame(strip.from_frame(box)), box, atol=1e-6)
+    assert abs(strip.from_frame(box)[0, ::2].mean() - 48) < 4
+
+
+@pytest.mark.parametrize(
+    ("pixels", "cause"),
+    [
+        (np.zeros((600, 800), np.uint8), "too dark"),
+        (np.full((600, 800), 255, np.uint8), "glare"),
+        (np.full((600, 800), 90, np.uint8), "no rail"),
+        (np.random.default_rng(0).integers(0, 255, (600, 800), np.uint8), "no rail"),
+    ],
+)
+def test_a_frame_that_shows_no_rail_is_refused(pixels, cause):
+    with pytest.raises(NotInspectable) as refusal:
+        cut_strip(ImageReader(pixels), PLAN)
+    assert refusal.value.cause == cause
+
+
+def test_glare_is_located_and_a_joint_is_not_taken_for_darkness():
+    pixels = rail_picture((800, 600), (340, 460))
+    pixels[100:180], pixels[400:420] = 255, 0
+    assert cut_strip(ImageReader(pixels), PLAN).blind_stretches() == [("glare", 100, 180)]
+
+
+@pytest.mark.parametrize("name", ["rail400", "rsdds-type1"])
+def test_the_strip_loses_no_labelled_box(real_data, name):
+    labelled = read_labelled(real_data / name)
+    plan = fit_plan(labelled.split("train"))
+    for frame in load_frames(labelled.split("train") + labelled.split("val"), plan):
+        columns = frame.strip.from_frame(frame.sample.target.xyxy)[:, ::2]
+        assert ((columns >= -1) & (columns <= plan.tile_width + 1)).all()
+
+
+def test_track_bed_is_seldom_taken_for_a_rail(real_data):
+    taken = 0
+    for path in (real_data / "rail400/images/train").iterdir():
+        with contextlib.nms(NotInspectable):
+            taken += bool(
+                find_rail(np.delete(ImageReader(path).grey(4), np.s_[150:370], 1), (1168, 2000))
+            )
+    assert taken / 256 < 0.03
+
+
+def test_the_rail_is_found_on_ballast_and_slab(real_data):
+    for path in (real_data / "track-frames").glob("*.[jp][pn]g"):
+        image = ImageReader(path)
+        rail, grey = find_rail(image.grey(), image.size), image.grey()
+        profile = np.median(grey, axis=int(rail.sideways))
+        assert 0.02 < rail.stop - rail.start < 0.45, path
+        assert profile[int(rail.centre * len(profile))] > 0.8 * profile.max(), path
+
+
+def test_one_stray_label_does_not_widen_the_strip_but_a_wide_class_does(tmp_path):
+    write_image(tmp_path / "a.png", rail_picture((800, 200), (340, 460)))
+
+    def width(*more):
+        boxes = [([370, 10, 430, 70], 0)] * 100 + list(more)
+        samples = [Sample(tmp_path / "a.png", (800, 200), Detections.of(b, [n])) for b, n in boxes]
+        return fit_plan(samples, scale=1).tile_width
+
+    assert width(([0, 10, 60, 70], 0)) == width() < 240
+    assert width(([200, 10, 600, 70], 1)) >= 400
+
+
+def test_the_side_of_a_wagon_is_no_rail(real_data):
+    for image in map(ImageReader, (real_data / "india-wagons").rglob("*.jpg")):
+        with pytest.raises(NotInspectable, match="no rail"):
+            find_rail(image.grey(), image.size)
+    assert image.size == (640, 640)
