@@ -1,7 +1,7 @@
 """A trained model, ready for frames."""
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,7 @@ from railzoo.core.detections import Detections
 from railzoo.io.images import ImageReader, ImageSource
 from railzoo.rail.localisation import Rail
 from railzoo.rail.quality import Stretch
-from railzoo.rail.strips import cut_strip
+from railzoo.rail.strips import Strip, cut_strips
 from railzoo.runtime.engines import Engine, choose_engine, start_engine
 
 
@@ -36,14 +36,32 @@ class RailDetector:
     def predict(
         self, image: ImageSource, min_score: float | None = None, head_px: float | None = None
     ) -> Prediction:
-        """Raises `NotInspectable` for a frame that is unreadable or shows no rail."""
-        plan = self.card.plan
-        strip = cut_strip(ImageReader(image), plan, head_px=head_px)
+        """Detections on all the rails in a frame, with the first rail's place.
+
+        Raises `NotInspectable` for a frame that is unreadable or shows no rail.
+        """
+        rails = self.predict_rails(image, min_score, head_px)
+        return replace(
+            rails[0],
+            detections=Detections.join([rail.detections for rail in rails]),
+            names=[name for rail in rails for name in rail.names],
+            blind=[stretch for rail in rails for stretch in rail.blind],
+        )
+
+    def predict_rails(
+        self, image: ImageSource, min_score: float | None = None, head_px: float | None = None
+    ) -> list[Prediction]:
+        """As `predict`, for each rail apart, in their order across the frame."""
         threshold = self.card.threshold if min_score is None else min_score
-        found = strip.detections(self.engine(strip.tiles(plan)), plan, threshold)
-        names = [self.card.classes[label] for label in found.labels]
+        strips = cut_strips(ImageReader(image), self.card.plan, head_px=head_px)
+        return [self._predict_strip(strip, threshold) for strip in strips]
+
+    def _predict_strip(self, strip: Strip, threshold: float) -> Prediction:
+        plan = self.card.plan
+        preds = strip.detections(self.engine(strip.tiles(plan)), plan, threshold)
+        names = [self.card.classes[label] for label in preds.labels]
         blind = [] if plan.upright_only else strip.blind_stretches()
-        return Prediction(found, names, blind, strip.rail, strip.frame_size)
+        return Prediction(preds, names, blind, strip.rail, strip.frame_size)
 
 
 class ExportedDetector(RailDetector):

@@ -68,12 +68,18 @@ class Strip:
         """The frame's size across and along the rail."""
         return across_and_along(self.frame_size, self.rail)
 
-    def blind_stretches(self) -> list[Stretch]:
-        """Stretches that show nothing, in frame pixels along the rail."""
+    @property
+    def head(self) -> tuple[int, int]:
+        """The columns of `pixels` between which the head lies."""
         start, stop = (
             max(0, round(edge * self.extent[0] * self.zoom[0]) - self.left)
             for edge in (self.rail.start, self.rail.stop)
         )
+        return start, stop
+
+    def blind_stretches(self) -> list[Stretch]:
+        """Stretches that show nothing, in frame pixels along the rail."""
+        start, stop = self.head
         inset = (stop - start) // 8  # the found edges are a little outside the head
         return [
             Stretch(cause, round(a / self.zoom[1]), round(b / self.zoom[1]))
@@ -88,6 +94,13 @@ def across_and_along(size: tuple[int, int], rail: Rail) -> tuple[int, int]:
 def shrink_for(scale: float) -> int:
     """The largest factor that a JPEG decoder can shrink by without going below `scale`."""
     return next(factor for factor in (8, 4, 2, 1) if factor * scale <= 1 or factor == 1)
+
+
+def cut_strips(
+    image: ImageReader, plan: StripPlan, margin: int = 0, head_px: float | None = None
+) -> list[Strip]:
+    """A strip for each rail in the frame, in their order across it."""
+    return [cut_strip(image, plan, margin, head_px)]
 
 
 def cut_strip(
