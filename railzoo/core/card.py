@@ -8,6 +8,9 @@ from railzoo.core.errors import InputError
 
 CARD_FORMAT = 1
 CARD_KEY = "railzoo"  # in ONNX metadata and in checkpoints
+WEAK_MODEL = "weak model"  # the cause under which a whole run is listed as not inspected
+MIN_VALIDATION = 0.1  # AP50 or recall, under which a model finds next to nothing
+STATED_FIGURES = ("mAP50", "mIoU", "precision", "recall")
 
 Side = Annotated[int, msgspec.Meta(ge=32, le=4096)]
 
@@ -78,7 +81,38 @@ class Card(msgspec.Struct, kw_only=True):
             "classes": self.classes,
             "min_score": min_score,
             "trained_on": self.training.get("data"),
+            "validation": self.validation(),
         }
+
+    def validation(self) -> dict[str, float] | None:
+        """The main figures on validation data, or None if the model was never validated."""
+        figures = {name: self._val_mean([name]) for name in STATED_FIGURES}
+        figures["defect_AP50"] = self._val_mean([f"AP50/{name}" for name in self.defect_classes])
+        known = {name: round(value, 4) for name, value in figures.items() if value is not None}
+        return known or None
+
+    def weakness(self) -> str | None:
+        """Why finding nothing with this model says nothing, or None if it is good enough."""
+        figures = self.validation() or {}
+        for name in ("mAP50", "defect_AP50", "recall"):
+            if figures.get(name, 1) < MIN_VALIDATION:
+                return (
+                    f"{WEAK_MODEL}: it found next to nothing on its own validation data "
+                    f"({name.replace('_', ' ')} {figures[name]:.3f}). Train it for longer or on "
+                    "more labels, and inspect again"
+                )
+        return None
+
+    @property
+    def defect_classes(self) -> list[str]:
+        """The names under which validation scores defects."""
+        return ["defect"]
+
+    def _val_mean(self, names: list[str]) -> float | None:
+        """The mean of those of these validation figures that were measured."""
+        values = [self.scores.get("val", {}).get(name) for name in names]
+        measured = [value for value in values if value is not None and value >= 0]  # nor NaN
+        return sum(measured) / len(measured) if measured else None
 
 
 class ModelCard(Card, kw_only=True):
@@ -88,6 +122,10 @@ class ModelCard(Card, kw_only=True):
     classes: list[str]
     plan: StripPlan
     not_defects: list[str] = []  # classes that reports keep apart, such as dirt and joints
+
+    @property
+    def defect_classes(self) -> list[str]:
+        return [name for name in self.classes if name not in self.not_defects]
 
 
 class PartCard(Card, kw_only=True):

@@ -5,6 +5,7 @@ from typing import Any
 from msgspec import Struct
 
 from railzoo.core.findings import FINDINGS_FORMAT
+from railzoo.rail.quality import Appearance
 
 Span = tuple[float, float]
 
@@ -78,3 +79,4 @@ class FrameRecord(Struct, array_like=True):
     head: Span = (0, 0)  # its edges, in pixels across
     boxes: list[tuple[str, float, tuple[float, float, float, float]]] = []  # label, score, xyxy
     blind: list[tuple[str, int, int]] = []
+    appearance: Appearance | None = None

@@ -10,7 +10,7 @@ from railzoo.core.card import ModelCard
 from railzoo.core.detections import Detections
 from railzoo.io.images import ImageReader, ImageSource
 from railzoo.rail.localisation import Rail
-from railzoo.rail.quality import Stretch
+from railzoo.rail.quality import DAMAGE_CLASSES, Appearance, Stretch
 from railzoo.rail.strips import Strip, cut_strips
 from railzoo.runtime.engines import Engine, choose_engine, start_engine
 
@@ -24,6 +24,7 @@ class Prediction:
     blind: list[Stretch]  # stretches of its rail that were not inspected
     rail: Rail
     size: tuple[int, int]
+    appearance: Appearance | None = None  # for comparing it with the run's other frames
 
 
 class RailDetector:
@@ -32,6 +33,11 @@ class RailDetector:
     def __init__(self, card: ModelCard, engine: Engine, engine_name: str, weights: bytes) -> None:
         self.card, self.engine, self.engine_name = card, engine, engine_name
         self.digest = hashlib.sha256(weights).hexdigest()
+
+    @property
+    def classes(self) -> list[str]:
+        """What each label means: the network's classes, then the damage found without it."""
+        return [*self.card.classes, *(c for c in DAMAGE_CLASSES if c not in self.card.classes)]
 
     def predict(
         self, image: ImageSource, min_score: float | None = None, head_px: float | None = None

@@ -22,6 +22,7 @@ from railzoo.bogie.inspection.views import KeyframeSelector, Moment, View, look
 from railzoo.bogie.layouts import Fit, Pattern
 from railzoo.bogie.predictor import PartModel
 from railzoo.bogie.report.thumbnails import ThumbnailCache
+from railzoo.core.card import WEAK_MODEL
 from railzoo.core.errors import InputError
 from railzoo.core.parallel import on_all_cores
 from railzoo.io.video import VideoReader
@@ -74,6 +75,8 @@ class Examiner:
         if stopped:
             reason = "the run was stopped, and bogies after this frame were not examined"
             unseen.append(Unseen(frame=passed[-1].record.frame, cause="stopped", reason=reason))
+        if weakness := card.weakness():
+            unseen.insert(0, Unseen(frame=0, cause=WEAK_MODEL, reason=weakness))
         unjudged = ["broken, hanging and dragging parts: the model has no classifier"]
         return Examination(
             status="incomplete" if unseen else "complete",
