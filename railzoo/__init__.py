@@ -16,17 +16,17 @@ if TYPE_CHECKING:
     from railzoo.engine.experiments.comparing import compare as compare
     from railzoo.engine.experiments.sweeping import sweep as sweep
     from railzoo.engine.export.exporting import export_model as export_model
-    from railzoo.engine.loading import load as load
-    from railzoo.engine.loading import read_findings as read_findings
     from railzoo.engine.scoring import predict as predict
     from railzoo.engine.scoring import test as test
     from railzoo.engine.scoring import validate as validate
     from railzoo.engine.training import fit as fit
+    from railzoo.io.findings import read_findings as read_findings
     from railzoo.rail.api import inspect_rail as inspect_rail
     from railzoo.rail.report.review import labels_from_review as labels_from_review
     from railzoo.rail.simulate.runs import simulate_rail as simulate_rail
     from railzoo.rail.survey.api import diff as diff
     from railzoo.rail.survey.description import Survey as Survey
+    from railzoo.runtime.loading import load as load
 
 __version__ = "0.2.0"
 
@@ -54,9 +54,9 @@ _HOMES = {
     "inspect_rail": "rail.api",
     "key_frames": "bogie.keyframes",
     "labels_from_review": "rail.report.review",
-    "load": "engine.loading",
+    "load": "runtime.loading",
     "predict": "engine.scoring",
-    "read_findings": "engine.loading",
+    "read_findings": "io.findings",
     "simulate_bogie": "bogie.simulate.passes",
     "simulate_rail": "rail.simulate.runs",
     "sweep": "engine.experiments.sweeping",

@@ -10,18 +10,14 @@ from railzoo.bogie.inspection.rules import read_rules
 from railzoo.bogie.inspection.run import Examiner
 from railzoo.bogie.predictor import PartModel
 from railzoo.bogie.report.annotated import write_annotated
-from railzoo.bogie.report.outputs import TRAIN_OUTPUTS, train_summary, write_train_outputs
+from railzoo.bogie.report.outputs import train_summary, write_train_outputs
 from railzoo.bogie.report.thumbnails import ThumbnailCache
-from railzoo.core.errors import InputError, NotInspectable
+from railzoo.core.errors import InputError
 from railzoo.core.findings import FINDINGS, REPORT, check_min_score, require_free
-from railzoo.core.shipped import bogie_model
-from railzoo.engine.loading import load
+from railzoo.core.jobs import job_of_images, output_names
 from railzoo.io.documents import write_json
-from railzoo.io.images import ImageReader
 from railzoo.io.video import VideoReader
-from railzoo.rail.localisation import find_rail
-from railzoo.rail.predictor import RailDetector
-from railzoo.rail.report.outputs import OUTPUTS
+from railzoo.runtime.loading import load
 
 log = logging.getLogger(__name__)
 
@@ -57,26 +53,22 @@ def inspect_bogie(
     if px_per_m is not None and not 0 < px_per_m < 1e6:
         raise InputError(f"--px-per-m must be above 0, not {px_per_m}.")
     reader, folder = VideoReader(video, fps, sparse=True), Path(out).expanduser() if out else None
-    if not isinstance(model, PartModel | RailDetector):
-        model = load(bogie_model(model))
-    if not isinstance(model, PartModel):
-        raise InputError(
-            "This model is a detector. `inspect bogie` needs one that outlines parts, such as a "
-            "run of bogie/fast."
-        )
+    predictor: PartModel = load(model, job="bogie")
     table, album = (
-        read_rules(rules, model.card.classes),
+        read_rules(rules, predictor.card.classes),
         ThumbnailCache() if folder and report else None,
     )
-    examiner = Examiner(model, reader, album, table, min_score, px_per_m)
+    examiner = Examiner(predictor, reader, album, table, min_score, px_per_m)
     if not folder:
         return _of_a_train(examiner.run(), reader)
 
-    keeper, ours = PartialResultWriter(folder), (*OUTPUTS, *TRAIN_OUTPUTS)
+    keeper, ours = PartialResultWriter(folder), output_names()
     if reader.path.resolve() in [(folder / name).resolve() for name in ours]:
         raise InputError(f"{video} would be overwritten. Choose another --out.")
     taken = [name for name in (*ours, UNFINISHED) if (folder / name).exists()]
-    if not (overwrite or (FINDINGS not in taken and keeper.takes_over(reader.title, model.digest))):
+    if not (
+        overwrite or (FINDINGS not in taken and keeper.takes_over(reader.title, predictor.digest))
+    ):
         require_free(taken, folder)
     folder.mkdir(parents=True, exist_ok=True)  # a folder that cannot be made fails now
     run = _of_a_train(examiner.run(keeper), reader)
@@ -93,14 +85,8 @@ def inspect_bogie(
 def _of_a_train(run: Examination, reader: VideoReader) -> Examination:
     """Asked only when no bogie was found, since a post before a real train can pass for a rail."""
     few = reader.names[:: 1 + len(reader.names) // 8]
-    if few and not run.bogies and all(_shows_a_rail(reader.path / name) for name in few):
-        raise InputError(f"{reader.path}: these are frames of a rail. Use `railzoo inspect rail`.")
+    if not run.bogies and (job := job_of_images([reader.path / name for name in few])):
+        raise InputError(
+            f"{reader.path}: these are frames of a {job.name}. Use `railzoo inspect {job.name}`."
+        )
     return run
-
-
-def _shows_a_rail(path: Path) -> bool:
-    try:
-        image = ImageReader(path)
-        return not find_rail(image.grey(), image.size).sideways
-    except NotInspectable:
-        return False

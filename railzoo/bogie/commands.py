@@ -1,14 +1,12 @@
 """The commands for rolling stock."""
 
 from argparse import ArgumentTypeError, Namespace
-from typing import Any
 
-from railzoo.core.commands import add_inspection_flags, call, calling, exit_status
-from railzoo.core.shipped import bogie_model
+from railzoo.core.commands import Commands, add_inspection_flags, call, calling, exit_status
 
 
-def add_commands(inspections: Any, simulations: Any, data: Any) -> None:
-    bogie = inspections.add_parser("bogie", help="a video of a passing train")
+def add_commands(commands: Commands) -> None:
+    bogie = commands.add("inspect bogie", help="a video of a passing train")
     bogie.add_argument("video", metavar="VIDEO_OR_FOLDER")
     add_inspection_flags(bogie)
     bogie.add_argument("--px-per-m", type=float, help="on the train's side, for speed and length")
@@ -18,7 +16,7 @@ def add_commands(inspections: Any, simulations: Any, data: Any) -> None:
     bogie.add_argument("--annotate", action="store_true", help="write a video with faults in red")
     bogie.set_defaults(call=_inspect)
 
-    train = simulations.add_parser("bogie", help="a train pass: video, labelled frames and truth")
+    train = commands.add("simulate bogie", help="a train pass: video, labelled frames and truth")
     train.add_argument("--out", required=True, metavar="DIR")
     train.add_argument("--trains", type=int, help="each with its own look (default: 1)")
     train.add_argument("--seed", type=int, help="of the first train")
@@ -35,14 +33,14 @@ def add_commands(inspections: Any, simulations: Any, data: Any) -> None:
     train.add_argument("--no-video", dest="video", action="store_false")
     train.set_defaults(call=calling("simulate_bogie"))
 
-    faults = simulations.add_parser("faults", help="paint faults into labelled frames")
+    faults = commands.add("simulate faults", help="paint faults into labelled frames")
     faults.add_argument("data", metavar="LABELLED")
     faults.add_argument("--out", required=True, metavar="DIR")
     faults.add_argument("--share", type=float, help="of the pictures (default: 0.3)")
     faults.add_argument("--seed", type=int)
     faults.set_defaults(call=calling("induce_faults"))
 
-    keys = data.add_parser("keyframes", help="write a video's key frames, to be labelled")
+    keys = commands.add("data keyframes", help="write a video's key frames, to be labelled")
     keys.add_argument("video", metavar="VIDEO_OR_FOLDER")
     keys.add_argument("--out", required=True, metavar="DIR")
     keys.add_argument("--count", type=int, help="keep only so many, evenly spread")
@@ -59,5 +57,5 @@ def _size(text: str) -> tuple[int, int]:
 
 
 def _inspect(args: Namespace) -> int:
-    model = call("load", args, model=bogie_model(args.model))
+    model = call("load", args, job="bogie")
     return exit_status(call("inspect_bogie", args, model=model).not_inspected)

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from railzoo.bogie.card import PartCard
 from railzoo.bogie.triplets import neighbour_masks, triplet
 from railzoo.core.boxes import MIN_SCORE
-from railzoo.core.card import PartCard
 from railzoo.core.detections import Array, Detections
 from railzoo.core.instances import parts_of
 from railzoo.core.masks import CONDITIONS, OBSTRUCTION, Parts

@@ -12,11 +12,10 @@ from importlib.util import find_spec
 from typing import Any, NoReturn
 
 import railzoo
-from railzoo.bogie import commands as bogies
 from railzoo.cli import research
-from railzoo.core.commands import BAD_INPUT, INTERRUPTED
+from railzoo.core.commands import BAD_INPUT, INTERRUPTED, Commands, calling
 from railzoo.core.errors import InputError
-from railzoo.rail import commands as field
+from railzoo.core.jobs import jobs
 
 
 class _Parser(argparse.ArgumentParser):
@@ -42,18 +41,13 @@ def build_parser() -> argparse.ArgumentParser:
         epilog="Exit status: 0 all was inspected, 2 bad input or usage, 3 some was not inspected.",
     )
     parser.add_argument("--version", action="version", version=railzoo.__version__)
-    commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    inspections, simulations, data = (
-        commands.add_parser(name, help=purpose).add_subparsers(required=True)
-        for name, purpose in (
-            ("inspect", "frames or video in, findings and a report out"),
-            ("simulate", "frames and video with exact labels"),
-            ("data", "fetch, check or prepare data"),
-        )
-    )
-    field.add_commands(commands, inspections, simulations)
-    bogies.add_commands(inspections, simulations, data)
-    research.add_commands(commands, data)
+    commands = Commands(parser)
+    demo = commands.add("demo", "simulate some track and a train, and inspect both")
+    demo.add_argument("--out", metavar="DIR", help="default: railzoo-demo")
+    demo.set_defaults(call=calling("demo"))
+    for job in jobs().values():
+        job.commands(commands)
+    research.add_commands(commands)
     return parser
 
 

@@ -2,9 +2,8 @@
 
 from argparse import ArgumentParser, Namespace
 from operator import attrgetter
-from typing import Any
 
-from railzoo.core.commands import TRUST, call, calling, exit_status
+from railzoo.core.commands import TRUST, Commands, call, calling, exit_status
 from railzoo.core.shipped import plugin_models, recipes, sweeps
 from railzoo.io.files import read_text
 
@@ -16,8 +15,8 @@ MORE = (
 FIT_FLAGS = "Flags of `railzoo fit` may follow, such as --max_images 24000 or --wandb."
 
 
-def add_commands(commands: Any, data: Any) -> None:
-    listing = commands.add_parser("list", help="list the recipes, sweeps and plug-in models")
+def add_commands(commands: Commands) -> None:
+    listing = commands.add("list", help="list the recipes, sweeps and plug-in models")
     listing.set_defaults(call=_list)
 
     fit = _recipe_command(commands, "fit", "train a recipe on labelled pictures")
@@ -42,7 +41,7 @@ def add_commands(commands: Any, data: Any) -> None:
             call=calling(name, attrgetter("not_inspected") if name == "predict" else None)
         )
 
-    export = commands.add_parser("export", help="turn a run into one checked ONNX file")
+    export = commands.add("export", help="turn a run into one checked ONNX file")
     export.add_argument("checkpoint", metavar="RUN_OR_CHECKPOINT")
     export.add_argument("--out", required=True, metavar="MODEL.onnx")
     export.add_argument("--int8", action="store_true", help="faster, if it loses under 0.01 mAP50")
@@ -75,7 +74,7 @@ def add_commands(commands: Any, data: Any) -> None:
     sweep.add_argument("--count", type=int, help="at most so many runs")
     sweep.set_defaults(call=calling("sweep", attrgetter("failed")))
 
-    check = data.add_parser("check", help="look labelled pictures over before training")
+    check = commands.add("data check", help="look labelled pictures over before training")
     check.add_argument("data", metavar="DIR")
     check.add_argument("--out", metavar="DIR", help="default: railzoo-check")
     check.add_argument("--kind", choices=("rail", "bogie"), help="default: told from the labels")
@@ -83,24 +82,22 @@ def add_commands(commands: Any, data: Any) -> None:
     check.add_argument("--data.split_seed", dest="split_seed", type=int, help="as for fit")
     check.set_defaults(call=calling("check_data"))
 
-    fetch = data.add_parser("fetch", help="download a public data set, with checksums")
+    fetch = commands.add("data fetch", help="download a public data set, with checksums")
     fetch.add_argument("name", help="rail400 or india-wagons")
     fetch.add_argument("--out", metavar="DIR", help="default: a folder of that name")
     fetch.add_argument("--mirror", metavar="URL", help="a copy of the upstream repository's files")
     fetch.set_defaults(call=calling("fetch"))
 
 
-def _with_options(commands: Any, name: str, purpose: str, more: str = MORE) -> ArgumentParser:
+def _with_options(commands: Commands, name: str, purpose: str, more: str = MORE) -> ArgumentParser:
     """A command that hands the flags which it does not know to a recipe."""
-    parser: ArgumentParser = commands.add_parser(
-        name, help=purpose, description=purpose, epilog=more, allow_abbrev=False
-    )
+    parser = commands.add(name, purpose, epilog=more, allow_abbrev=False)
     parser.add_argument("--data.root", dest="data", metavar="DIR", help="the labelled pictures")
     parser.set_defaults(options=[])
     return parser
 
 
-def _recipe_command(commands: Any, name: str, purpose: str) -> ArgumentParser:
+def _recipe_command(commands: Commands, name: str, purpose: str) -> ArgumentParser:
     parser = _with_options(commands, name, purpose)
     parser.add_argument(
         "-c",

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 import msgspec
 
 from railzoo.core.errors import InputError
+from railzoo.core.jobs import job_for
 
 CARD_FORMAT = 1
 CARD_KEY = "railzoo"  # in ONNX metadata and in checkpoints
@@ -115,32 +116,8 @@ class Card(msgspec.Struct, kw_only=True):
         return sum(measured) / len(measured) if measured else None
 
 
-class ModelCard(Card, kw_only=True):
-    """Of a detector."""
-
-    task: str = "detection"
-    classes: list[str]
-    plan: StripPlan
-    not_defects: list[str] = []  # classes that reports keep apart, such as dirt and joints
-
-    @property
-    def defect_classes(self) -> list[str]:
-        return [name for name in self.classes if name not in self.not_defects]
-
-
-class PartCard(Card, kw_only=True):
-    """Of a segmenter (`segmentation`), or of one with a classifier (`classification`)."""
-
-    spec: PartSpec
-    calibration: tuple[float, float] = (1, 0)  # slope and offset on the logit of being sound
-
-    @property
-    def classes(self) -> list[str]:
-        return self.spec.classes
-
-
-def parse_card(stored: Any, source: object) -> ModelCard | PartCard:
-    """Check a card that was read from `source`."""
+def parse_card(stored: Any, source: object) -> Any:
+    """Check a card that was read from `source`, and return it as its job's kind of `Card`."""
     if not isinstance(stored, dict):
         raise InputError(f"{source}: no railzoo model card. Use `railzoo fit` and `export`.")
     if stored.get("format") != CARD_FORMAT:
@@ -148,9 +125,8 @@ def parse_card(stored: Any, source: object) -> ModelCard | PartCard:
             f"{source}: model format {stored.get('format')}, but this railzoo reads format "
             f"{CARD_FORMAT}. Upgrade railzoo."
         )
+    kind = job_for(stored.get("task"), source).card.resolve()
     try:
-        if stored.get("task") in ("segmentation", "classification"):
-            return msgspec.convert(stored, PartCard)
-        return msgspec.convert(stored, ModelCard)
+        return msgspec.convert(stored, kind)
     except msgspec.ValidationError as error:
         raise InputError(f"{source}: damaged model card: {error}. Export it again.") from error

@@ -3,16 +3,43 @@
 import inspect
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
+from pkgutil import resolve_name
 from typing import Any
-
-import railzoo
 
 BAD_INPUT, NOT_ALL_INSPECTED, INTERRUPTED = 2, 3, 130
 
 
+GROUPS = {
+    "inspect": "frames or video in, findings and a report out",
+    "simulate": "frames and video with exact labels",
+    "data": "fetch, check or prepare data",
+    "label": "choose the frames that are most worth labelling, and pre-label them",
+    "adapt": "fit a model to your own camera",
+}
+
+
+class Commands:
+    """The parser's commands. A group, such as `inspect`, appears with its first member."""
+
+    def __init__(self, parser: ArgumentParser) -> None:
+        self._groups = {"": parser.add_subparsers(required=True, metavar="COMMAND")}
+
+    def add(self, words: str, help: str, **options: Any) -> ArgumentParser:
+        """Add a command, such as `diff` or `inspect rail`, and return its parser."""
+        group, _, name = words.rpartition(" ")
+        if group not in self._groups:
+            self._groups[group] = self.add(group, GROUPS.get(group, "")).add_subparsers(
+                required=True
+            )
+        return self._groups[group].add_parser(name, help=help, description=help, **options)
+
+
 def call(name: str, args: Namespace, **more: Any) -> Any:
-    """With the flags that were given and that it takes. Its own defaults hold for the rest."""
-    function = getattr(railzoo, name)
+    """Call `railzoo.<name>`, or `module:function`, with those of the given flags that it takes.
+
+    Its own defaults hold for the rest.
+    """
+    function = resolve_name(name if ":" in name else f"railzoo:{name}")
     names = inspect.signature(function).parameters
     given = {key: value for key, value in vars(args).items() if key in names and value is not None}
     return function(**given | more)

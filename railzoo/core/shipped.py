@@ -7,18 +7,14 @@ from importlib import metadata, resources
 from pathlib import Path
 
 from railzoo.core.errors import InputError
+from railzoo.core.jobs import jobs
 
 DEFAULT_RECIPE = "rail/fast"
-_WEIGHTS = Path(__file__).parents[1] / "weights"
-RAIL_MODEL = _WEIGHTS / "rail-fast.onnx"
-RAIL_WEIGHTS = _WEIGHTS / "rail-fast.ckpt"
-BOGIE_MODEL = _WEIGHTS / "bogie-fast.onnx"
-BOGIE_WEIGHTS = _WEIGHTS / "bogie-fast.ckpt"
-
-
-def bogie_model(named: str | Path | None) -> str | Path:
-    """Where bogies are meant, `shipped` and no name at all are the bogie model."""
-    return BOGIE_MODEL if not named or named == "shipped" else named
+WEIGHTS = Path(__file__).parents[1] / "weights"
+RAIL_MODEL = WEIGHTS / "rail-fast.onnx"
+RAIL_WEIGHTS = WEIGHTS / "rail-fast.ckpt"
+BOGIE_MODEL = WEIGHTS / "bogie-fast.onnx"
+BOGIE_WEIGHTS = WEIGHTS / "bogie-fast.ckpt"
 
 
 def _yaml_files(package: str, pattern: str) -> list[Path]:
@@ -31,7 +27,7 @@ def recipes() -> dict[str, Path]:
     """The shipped ones, then those of each plug-in under its entry point's name."""
     found = {
         f"{folder}/{path.stem}": path
-        for folder in ("rail", "bogie")
+        for folder in jobs()
         for path in _yaml_files("railzoo.recipes", f"{folder}/*.yaml")
     }
     for entry in metadata.entry_points(group="railzoo.recipes"):

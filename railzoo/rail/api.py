@@ -4,9 +4,7 @@ import logging
 from pathlib import Path
 from typing import Any
 
-from railzoo.core.errors import InputError
 from railzoo.core.findings import FINDINGS, REPORT, check_min_score, require_free
-from railzoo.engine.loading import load
 from railzoo.rail.findings import Inspection
 from railzoo.rail.inspection.frames import FrameJob
 from railzoo.rail.inspection.journal import Journal
@@ -14,6 +12,7 @@ from railzoo.rail.inspection.run import Frames, list_frames, run_inspection
 from railzoo.rail.predictor import RailDetector
 from railzoo.rail.report.outputs import JOURNAL, OUTPUTS, summary, write_outputs
 from railzoo.rail.survey.description import Survey, read_survey
+from railzoo.runtime.loading import load
 
 log = logging.getLogger(__name__)
 
@@ -46,9 +45,7 @@ def inspect_rail(
     check_min_score(min_score)
     described = read_survey(survey, **settings)
     root, names = list_frames(frames)
-    detector = load(model) if model is None or isinstance(model, str | Path) else model
-    if not isinstance(detector, RailDetector):
-        raise InputError("This model outlines bogie parts. Use it with `railzoo inspect bogie`.")
+    detector: RailDetector = load(model, job="rail")
     threshold = detector.card.threshold if min_score is None else min_score
     job = FrameJob(detector, root, threshold, described.head_px)
     if out is None:

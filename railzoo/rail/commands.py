@@ -4,7 +4,7 @@ from argparse import Namespace
 from pathlib import Path
 from typing import Any
 
-from railzoo.core.commands import add_inspection_flags, call, calling, exit_status
+from railzoo.core.commands import Commands, add_inspection_flags, call, calling, exit_status
 from railzoo.io.files import unused
 
 SURVEY_FLAGS: dict[str, dict[str, Any]] = {
@@ -24,12 +24,8 @@ SURVEY_FLAGS: dict[str, dict[str, Any]] = {
 }
 
 
-def add_commands(commands: Any, inspections: Any, simulations: Any) -> None:
-    demo = commands.add_parser("demo", help="simulate some track and a train, and inspect both")
-    demo.add_argument("--out", metavar="DIR", help="default: railzoo-demo")
-    demo.set_defaults(call=calling("demo"))
-
-    rail = inspections.add_parser("rail", help="line-scan frames of a rail")
+def add_commands(commands: Commands) -> None:
+    rail = commands.add("inspect rail", help="line-scan frames of a rail")
     rail.add_argument("frames", nargs="+", metavar="FRAMES_OR_FOLDER")
     add_inspection_flags(rail)
     rail.add_argument("--min-score", type=float, help="default: the model's own threshold")
@@ -40,13 +36,13 @@ def add_commands(commands: Any, inspections: Any, simulations: Any) -> None:
         survey.add_argument(f"--{name.replace('_', '-')}", **options)
     rail.set_defaults(call=_inspect_rail)
 
-    diff = commands.add_parser("diff", help="what changed between two inspections of one rail")
+    diff = commands.add("diff", help="what changed between two inspections of one rail")
     diff.add_argument("old", metavar="OLD", help="an inspection's folder or findings.json")
     diff.add_argument("new", metavar="NEW")
     diff.add_argument("--out", metavar="DIR", help="default: a new folder in NEW")
     diff.set_defaults(call=_diff)
 
-    review = commands.add_parser("review", help="turn a report's saved review into training labels")
+    review = commands.add("review", help="turn a report's saved review into training labels")
     review.add_argument("review", metavar="review.json")
     review.add_argument(
         "--frames", required=True, metavar="DIR", help="the folder that was inspected"
@@ -54,7 +50,7 @@ def add_commands(commands: Any, inspections: Any, simulations: Any) -> None:
     review.add_argument("--out", required=True, metavar="DIR", help="a new folder, in YOLO layout")
     review.set_defaults(call=calling("labels_from_review"))
 
-    track = simulations.add_parser("rail", help="a run along one rail")
+    track = commands.add("simulate rail", help="a run along one rail")
     track.add_argument("--out", required=True, metavar="DIR")
     track.add_argument("--frames", type=int, help="default: 40")
     track.add_argument("--seed", type=int, help="which track")
@@ -66,7 +62,8 @@ def add_commands(commands: Any, inspections: Any, simulations: Any) -> None:
 
 def _inspect_rail(args: Namespace) -> int:
     survey = {name: getattr(args, name) for name in SURVEY_FLAGS}
-    return exit_status(call("inspect_rail", args, model=call("load", args), **survey).not_inspected)
+    model = call("load", args, job="rail")
+    return exit_status(call("inspect_rail", args, model=model, **survey).not_inspected)
 
 
 def _diff(args: Namespace) -> int:

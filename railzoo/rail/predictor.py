@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from railzoo.core.card import ModelCard
 from railzoo.core.detections import Detections
 from railzoo.io.images import ImageReader, ImageSource
+from railzoo.rail.card import ModelCard
 from railzoo.rail.localisation import Rail
 from railzoo.rail.quality import DAMAGE_CLASSES, Appearance, Stretch
 from railzoo.rail.strips import Strip, cut_strips
-from railzoo.runtime.engines import Engine, choose_engine, start_engine
+from railzoo.runtime.engines import Engine, start_engine
 
 
 @dataclass(frozen=True)
@@ -73,12 +73,11 @@ class RailDetector:
 class ExportedDetector(RailDetector):
     """An ONNX file, on the fastest engine that passed its export check and that this CPU has."""
 
-    def __init__(self, card: ModelCard, graph: bytes, source: str, engine: str | None) -> None:
-        engine = choose_engine(card.engines, engine, source)
+    def __init__(self, card: ModelCard, graph: bytes, engine: str) -> None:
         super().__init__(card, start_engine(engine, graph), engine, graph)
         # OpenVINO's bindings set themselves up on first use, and deadlock if two threads race to.
         self.engine([np.zeros((card.plan.tile_length, card.plan.tile_width), np.uint8)])
-        self._recipe = card, graph, source, engine
+        self._recipe = card, graph, engine
 
     def __reduce__(self) -> tuple[Any, ...]:
         return ExportedDetector, self._recipe

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from functools import cache, lru_cache
 from typing import Any
 
-from railzoo.core.card import CARD_KEY, ModelCard, PartCard, parse_card
+from railzoo.core.card import CARD_KEY, parse_card
 from railzoo.core.detections import Array
 from railzoo.core.errors import InputError
 from railzoo.core.parallel import cores
@@ -25,7 +25,7 @@ def _openvino() -> Any:
     return openvino.Core()
 
 
-def read_card(graph: bytes, source: object) -> ModelCard | PartCard:
+def read_card(graph: bytes, source: object) -> Any:
     try:
         stored = json.loads(
             _openvino().read_model(graph).get_rt_info(["framework", CARD_KEY]).astype(str)
@@ -51,6 +51,8 @@ def choose_engine(passed: Sequence[str], wanted: str | None, source: object) -> 
 
 def start_graph(name: str, graph: bytes, one_shape: bool = False) -> Graph:
     """With `one_shape` it is compiled anew whenever its input's shape changes, and runs faster."""
+    if not runs_here(name):  # on a cluster, it was chosen on another machine
+        raise InputError(f"This CPU cannot run {name}. Give another --engine.")
     if name == "onnxruntime":
         return _start_onnxruntime(graph)
     return _start_openvino(graph, name.removeprefix("openvino-"), one_shape)

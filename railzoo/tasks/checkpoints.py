@@ -12,10 +12,12 @@ import msgspec
 import torch
 from torch import nn
 
-from railzoo.core.card import CARD_KEY, DataSpec, ModelCard, PartCard, PartSpec, parse_card
+from railzoo.bogie.card import PartCard
+from railzoo.core.card import CARD_KEY, DataSpec, PartSpec, parse_card
 from railzoo.core.errors import InputError
 from railzoo.core.shipped import BOGIE_WEIGHTS, RAIL_WEIGHTS, plugin_models
 from railzoo.io.files import read_yaml
+from railzoo.rail.card import ModelCard
 
 BEST, LAST, CONFIG = "checkpoints/best.ckpt", "checkpoints/last.ckpt", "config.yaml"
 SPLIT_SETTINGS = ("root", "group", "split_seed", "validate_on", "mm_per_px")

@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from lightning.pytorch.cli import LRSchedulerCallable, OptimizerCallable
 
-from railzoo.core.card import DataSpec, ModelCard
+from railzoo.core.card import DataSpec
 from railzoo.core.detections import Detections
 from railzoo.data.detection import DetectionData
 from railzoo.data.frames import Frame
@@ -14,6 +14,7 @@ from railzoo.losses import DetectionLoss
 from railzoo.metrics import DetectionScore
 from railzoo.metrics.evaluation import ImageResult, OperatingPoint
 from railzoo.models import Detector
+from railzoo.rail.card import ModelCard
 from railzoo.rail.report.examples import strip_example
 from railzoo.report.plots import Example
 from railzoo.tasks.base import Task

@@ -8,8 +8,8 @@ from functools import partial
 import torch
 from torch import nn
 
+from railzoo.bogie.card import PartCard
 from railzoo.bogie.predictor import PartModel
-from railzoo.core.card import PartCard
 from railzoo.core.detections import Array
 from railzoo.data.frames import as_batch
 from railzoo.models import Detector, PartClassifier, Segmenter

@@ -9,8 +9,9 @@ import torch
 from lightning.pytorch.cli import LRSchedulerCallable, OptimizerCallable
 from torch import Tensor, nn
 
+from railzoo.bogie.card import PartCard
 from railzoo.bogie.predictor import PartModel
-from railzoo.core.card import PartCard, PartSpec
+from railzoo.core.card import PartSpec
 from railzoo.core.detections import Array, Detections
 from railzoo.core.masks import DEFECT, Parts
 from railzoo.data.masks import MaskDataset

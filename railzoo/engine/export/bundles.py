@@ -9,11 +9,11 @@ import numpy as np
 import onnx
 import torch
 
+from railzoo.bogie.card import PartCard
 from railzoo.bogie.predictor import CLASSIFIER, SEGMENTER, STRIDE, PartModel, bundle_model, padded
 from railzoo.bogie.simulate.filming import Film
 from railzoo.bogie.simulate.trains import build_train
 from railzoo.bogie.triplets import SIDE
-from railzoo.core.card import PartCard
 from railzoo.core.detections import Array
 from railzoo.data.parts import SegmentationData
 from railzoo.engine.export.graph import quantise, to_onnx

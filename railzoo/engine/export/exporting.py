@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 from msgspec.structs import replace
 
-from railzoo.core.card import Card, ModelCard, PartCard, StripPlan
+from railzoo.bogie.card import PartCard
+from railzoo.core.card import Card, StripPlan
 from railzoo.core.detections import Array, Detections
 from railzoo.core.errors import InputError
 from railzoo.core.samples import Sample
@@ -24,6 +25,7 @@ from railzoo.io.files import write_bytes
 from railzoo.io.images import ImageReader
 from railzoo.metrics.evaluation import OperatingPoint
 from railzoo.models import Detector
+from railzoo.rail.card import ModelCard
 from railzoo.rail.simulate.drawing import Camera
 from railzoo.rail.simulate.track import lay_track
 from railzoo.rail.strips import cut_strip

@@ -8,11 +8,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from railzoo.core.boxes import iou
-from railzoo.core.card import ModelCard
 from railzoo.core.detections import Array, Detections
 from railzoo.core.errors import InputError
 from railzoo.data.frames import Frame
 from railzoo.metrics.evaluation import Evaluation, ImageResult
+from railzoo.rail.card import ModelCard
 from railzoo.runtime.engines import ENGINES, Engine, runs_here
 
 log = logging.getLogger(__name__)

@@ -4,9 +4,9 @@ import logging
 from pathlib import Path
 
 from railzoo.core.errors import InputError
-from railzoo.engine.loading import read_findings
 from railzoo.io.documents import write_json
 from railzoo.io.files import new_folder
+from railzoo.io.findings import read_findings
 from railzoo.io.tables import write_csv
 from railzoo.rail.findings import Inspection
 from railzoo.rail.survey.changes import Change, Changes, compare

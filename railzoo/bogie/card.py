@@ -1,0 +1,14 @@
+"""What travels with the weights of a model that outlines parts."""
+
+from railzoo.core.card import Card, PartSpec
+
+
+class PartCard(Card, kw_only=True):
+    """The card of a segmenter (`segmentation`), or of one with a classifier (`classification`)."""
+
+    spec: PartSpec
+    calibration: tuple[float, float] = (1, 0)  # slope and offset on the logit of being sound
+
+    @property
+    def classes(self) -> list[str]:
+        return self.spec.classes
