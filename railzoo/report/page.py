@@ -1,18 +1,48 @@
 """HTML pages: each is one file that works offline."""
 
+from base64 import b64encode
 from pathlib import Path
 from typing import Any
 
 from railzoo.io.files import atomic_write
 
+HERE = Path(__file__).parent
+
 
 def write_page(template: str, path: Path, **values: Any) -> None:
-    """It is written as it is made, so memory does not grow with pictures that an iterator gives."""
+    """Render a file of `templates/` to `path`.
+
+    It is written as it is made, so memory does not grow with pictures that an iterator gives.
+    """
     import jinja2  # it takes a tenth of a short run to load
 
-    environment = jinja2.Environment(loader=jinja2.PackageLoader("railzoo.report"), autoescape=True)
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader([HERE / "templates", HERE / "styles"]),
+        autoescape=True,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.globals["import_map"] = import_map
     with (
         atomic_write(path) as partial,
         partial.open("w", encoding="utf-8", errors="replace") as file,
     ):
         file.writelines(environment.get_template(template).generate(**values))
+
+
+def import_map(*folders: str) -> dict[str, dict[str, str]]:
+    """The modules in those folders of `scripts/`, each inlined under a name like `ui/dom.js`.
+
+    The browser then resolves their imports itself, so they need no bundler.
+    """
+    modules = (path for name in folders for path in sorted((HERE / "scripts" / name).glob("*.js")))
+    return {
+        "imports": {
+            f"{path.parent.name}/{path.name}": data_url("text/javascript", path.read_bytes())
+            for path in modules
+        }
+    }
+
+
+def data_url(media_type: str, content: bytes) -> str:
+    return f"data:{media_type};base64,{b64encode(content).decode()}"
