@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from railzoo.core.comparison import COMPARISON_FORMAT, Comparison, Entry, Job, Outcome
+from railzoo.core.comparison import COMPARISON_FORMAT, Comparison, Entry, Outcome, Trial
 from railzoo.core.errors import InputError
 from railzoo.engine.experiments.cost import measure
 from railzoo.engine.quiet import quiet_libraries
@@ -40,15 +40,15 @@ class Bench:
         self.folder = Path(out).expanduser().absolute()
         if is_taken(self.folder) and not (self.folder / "jobs").is_dir():
             raise InputError(f"{self.folder} holds something else. Choose another --out.")
-        self.done: list[tuple[Job, Outcome]] = []
+        self.done: list[tuple[Trial, Outcome]] = []
 
-    def run(self, job: Job) -> Outcome:
+    def run(self, job: Trial) -> Outcome:
         slug = re.sub(r"[^\w.=]+", "-", job.name).strip("-.")[:100]
         stored, result = (self.folder / f"jobs/{slug}-{job.seed}.{end}" for end in ("job", "json"))
         outcome = read_document(result, Outcome, COMPARISON_FORMAT) if result.is_file() else None
         run = self.folder / slug / f"seed-{job.seed}"
         begun = run.exists() or (outcome and not outcome.error)
-        if begun and stored.is_file() and read_document(stored, Job, COMPARISON_FORMAT) != job:
+        if begun and stored.is_file() and read_document(stored, Trial, COMPARISON_FORMAT) != job:
             raise InputError(
                 f"{self.folder} holds {job.name} with other settings. Repeat them to go on, or "
                 "choose another --out."
@@ -143,7 +143,7 @@ def compare(
         if not (loaded := is_trained(recipes[0])):
             recipe_files(recipes)  # a mistyped name fails now, not hours from now
         jobs += [
-            Job(
+            Trial(
                 name=name,
                 recipes=recipes,
                 flags=[] if loaded else flags,

@@ -12,7 +12,7 @@ from typing import Any, Literal
 
 import msgspec
 
-from railzoo.core.comparison import Comparison, Job
+from railzoo.core.comparison import Comparison, Trial
 from railzoo.core.errors import InputError
 from railzoo.core.shipped import DEFAULT_RECIPE, find_recipe, sweeps
 from railzoo.engine.experiments.comparing import Bench, absolute, with_budget
@@ -103,7 +103,7 @@ def sweep(
         varied = [
             f"{k}={v}" for k, v in values.items() if len(plan.parameters[k].values or ()) != 1
         ]
-        job = Job(
+        job = Trial(
             name=" ".join([str(number), *varied]),
             recipes=recipes,
             flags=with_budget(flags + given),

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from lightning.pytorch.utilities import rank_zero_only
 
-from railzoo.core.comparison import COMPARISON_FORMAT, Job, Outcome, Scores
+from railzoo.core.comparison import COMPARISON_FORMAT, Outcome, Scores, Trial
 from railzoo.core.errors import InputError
 from railzoo.engine.recipes import as_flags, is_trained
 from railzoo.engine.scoring import quick_scores
@@ -21,7 +21,7 @@ from railzoo.tasks.checkpoints import read_checkpoint, run_of
 MIN_GAIN, MIN_SCORE = 0.05, 0.1
 
 
-def run_trial(job: Job, run: Path) -> Outcome | None:
+def run_trial(job: Trial, run: Path) -> Outcome | None:
     """Train or load, then score clean and with noise. Ranks after the first return None."""
     data = as_flags({"data.root": job.data} if job.data else {})
     model = job.recipes[0]
@@ -77,7 +77,7 @@ def main(job_file: Path, run: Path, result: Path) -> None:
     logging.basicConfig(format="%(message)s")
     logging.getLogger("railzoo").setLevel(logging.INFO)
     try:
-        outcome = run_trial(read_document(job_file, Job, COMPARISON_FORMAT), run)
+        outcome = run_trial(read_document(job_file, Trial, COMPARISON_FORMAT), run)
     except InputError as error:
         outcome = Outcome(error=str(error))
     except Exception as error:
