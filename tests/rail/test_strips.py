@@ -69,7 +69,7 @@ def test_the_strip_loses_no_labelled_box(real_data, name):
 def test_track_bed_is_seldom_taken_for_a_rail(real_data):
     taken = 0
     for path in (real_data / "rail400/images/train").iterdir():
-        with contextlib.nms(NotInspectable):
+        with contextlib.suppress(NotInspectable):
             taken += bool(
                 find_rail(np.delete(ImageReader(path).grey(4), np.s_[150:370], 1), (1168, 2000))
             )
