@@ -8,7 +8,7 @@ import argparse
 import numpy as np
 
 import railzoo
-from railzoo.io.labels.discovery import read_labelled, with_classes
+from railzoo.annotations.layouts import read_labelled, with_classes
 from railzoo.metrics.evaluation import Evaluation, ImageResult
 from tests.coco_reference import coco_figures
 

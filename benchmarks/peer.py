@@ -13,8 +13,8 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from railzoo.annotations.layouts import read_labelled
 from railzoo.core.detections import Detections
-from railzoo.io.labels.discovery import read_labelled
 from railzoo.metrics.evaluation import Evaluation, ImageResult
 
 os.environ["YOLO_OFFLINE"] = "true"

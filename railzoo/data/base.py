@@ -13,12 +13,12 @@ import torch
 from lightning import LightningDataModule
 from torch.utils.data import DataLoader
 
+from railzoo.annotations.layouts import read_labelled
+from railzoo.annotations.records import SplitRecord, split_as_in, split_record
+from railzoo.annotations.splits import complete_splits, copies, leave_out
 from railzoo.core.errors import InputError
 from railzoo.core.parallel import cores
 from railzoo.core.samples import SPLITS, LabelledSet, Sample
-from railzoo.io.labels.discovery import read_labelled
-from railzoo.io.labels.records import SplitRecord, split_as_in, split_record
-from railzoo.io.labels.splits import complete_splits, copies, leave_out
 
 log = logging.getLogger(__name__)
 

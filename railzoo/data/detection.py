@@ -6,13 +6,13 @@ from typing import Any
 
 from torch.utils.data import DataLoader
 
+from railzoo.annotations.layouts import with_classes
 from railzoo.core.card import DataSpec, StripPlan
 from railzoo.core.errors import InputError
 from railzoo.core.samples import Sample
 from railzoo.data.augment import RailAugment
 from railzoo.data.base import LabelledData, warn_of
 from railzoo.data.frames import Frame, RandomCrops, collate_crops, load_frames
-from railzoo.io.labels.discovery import with_classes
 from railzoo.rail.planning import fit_plan
 from railzoo.rail.strips import OFF_THE_RAIL
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from railzoo.annotations.coco import CocoWriter
 from railzoo.bogie.simulate.edits import Edit, edited
 from railzoo.core.errors import InputError
 from railzoo.core.masks import CONDITIONS, FOREIGN, IGNORED, OBSTRUCTION, joined_label, window_of
@@ -13,7 +14,6 @@ from railzoo.data.masks import MaskDataset
 from railzoo.data.parts import SegmentationData
 from railzoo.io.files import new_folder
 from railzoo.io.images import write_image
-from railzoo.io.labels.coco import CocoWriter
 
 log = logging.getLogger(__name__)
 

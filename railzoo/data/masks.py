@@ -7,14 +7,14 @@ from typing import Any
 import cv2
 import numpy as np
 
+from railzoo.annotations.layouts import unknown_class
+from railzoo.annotations.splits import follows
 from railzoo.core.detections import Array, Detections
 from railzoo.core.errors import InputError, NotInspectable
 from railzoo.core.masks import IGNORED, OBSTRUCTION, MaskSample, Parts, split_label, window_of
 from railzoo.core.samples import Sample, class_ids
 from railzoo.data.frames import noisy
 from railzoo.io.images import ImageReader, scaled
-from railzoo.io.labels.discovery import unknown_class
-from railzoo.io.labels.splits import follows
 
 KEPT_PIXELS = 800_000_000  # about 3 GB; past it, pictures are read again
 

@@ -3,12 +3,12 @@
 from dataclasses import replace
 from typing import Any
 
+from railzoo.annotations.layouts import with_classes
 from railzoo.core.card import StripPlan
 from railzoo.core.masks import DEFECT, OBSTRUCTION, PICTURE_WIDTH, split_label
 from railzoo.core.samples import LabelledSet, Sample, distinct_classes
 from railzoo.data.augment import RailAugment
 from railzoo.data.detection import DetectionData
-from railzoo.io.labels.discovery import with_classes
 from railzoo.rail.planning import whole_picture_plan
 
 

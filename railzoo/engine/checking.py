@@ -10,6 +10,8 @@ from typing import Any, Literal
 import cv2
 import numpy as np
 
+from railzoo.annotations.layouts import read_labelled
+from railzoo.annotations.splits import complete_splits
 from railzoo.core.boxes import areas
 from railzoo.core.card import StripPlan
 from railzoo.core.detections import Array, Detections
@@ -20,8 +22,6 @@ from railzoo.core.samples import SPLITS, Sample
 from railzoo.io.documents import write_json
 from railzoo.io.files import new_folder, unused
 from railzoo.io.images import ImageReader, scaled
-from railzoo.io.labels.discovery import read_labelled
-from railzoo.io.labels.splits import complete_splits
 from railzoo.rail.planning import fit_plan, whole_picture_plan
 from railzoo.rail.report.examples import strip_example
 from railzoo.rail.strips import OFF_THE_RAIL, cut_strip

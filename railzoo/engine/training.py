@@ -6,6 +6,7 @@ from typing import Any
 
 from lightning.pytorch.callbacks import ModelCheckpoint
 
+from railzoo.annotations.records import SPLIT
 from railzoo.core.errors import InputError
 from railzoo.core.shipped import DEFAULT_RECIPE
 from railzoo.engine.quiet import quiet_libraries
@@ -14,7 +15,6 @@ from railzoo.engine.results import SCORES, write_results
 from railzoo.engine.wandb import tracked
 from railzoo.io.documents import write_json
 from railzoo.io.files import is_taken, unused, write_text
-from railzoo.io.labels.records import SPLIT
 from railzoo.report.plots import plot_curves
 from railzoo.tasks import ClassificationTask
 from railzoo.tasks.checkpoints import BEST, CONFIG, LAST, read_checkpoint

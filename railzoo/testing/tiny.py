@@ -5,10 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
+from railzoo.annotations.yolo import write_yolo_labels, write_yolo_names
 from railzoo.bogie.simulate.passes import simulate_bogie
 from railzoo.core.detections import Array, Detections
 from railzoo.io.images import encode
-from railzoo.io.labels.yolo import write_yolo_labels, write_yolo_names
 
 
 def rail_picture(

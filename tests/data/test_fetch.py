@@ -8,12 +8,12 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
+from railzoo.annotations.layouts import read_labelled
 from railzoo.cli.main import main
 from railzoo.core.errors import InputError
 from railzoo.core.samples import SPLITS
 from railzoo.data import fetch
 from railzoo.io.images import encode
-from railzoo.io.labels.discovery import read_labelled
 from railzoo.testing.tiny import rail_picture
 
 

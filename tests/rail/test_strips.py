@@ -5,13 +5,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from railzoo.annotations.layouts import read_labelled
 from railzoo.core.card import StripPlan
 from railzoo.core.detections import Detections
 from railzoo.core.errors import NotInspectable
 from railzoo.core.samples import Sample
 from railzoo.data.frames import load_frames
 from railzoo.io.images import ImageReader, write_image
-from railzoo.io.labels.discovery import read_labelled
 from railzoo.rail.localisation import find_rail
 from railzoo.rail.planning import fit_plan
 from railzoo.rail.strips import cut_strip

@@ -1,5 +1,5 @@
 import railzoo
-from railzoo.io.labels.discovery import read_labelled
+from railzoo.annotations.layouts import read_labelled
 from railzoo.rail.report.outputs import write_report
 from tests.tiny import frame, inspection_of
 

@@ -8,6 +8,7 @@ from typing import Any, get_args
 import numpy as np
 from tqdm import tqdm
 
+from railzoo.annotations.coco import CocoWriter
 from railzoo.bogie.simulate.filming import Film
 from railzoo.bogie.simulate.trains import Kind, build_train
 from railzoo.core.detections import Array
@@ -16,7 +17,6 @@ from railzoo.core.masks import OBSTRUCTION, joined_label
 from railzoo.io.documents import write_json
 from railzoo.io.files import new_folder
 from railzoo.io.images import write_image
-from railzoo.io.labels.coco import CocoWriter
 from railzoo.io.video import write_video
 
 log = logging.getLogger(__name__)

@@ -8,12 +8,12 @@ from typing import Literal
 
 from msgspec import Struct
 
+from railzoo.annotations.yolo import write_yolo_labels, write_yolo_names
 from railzoo.core.detections import Detections
 from railzoo.core.errors import InputError
 from railzoo.io.documents import read_document
 from railzoo.io.files import atomic_write, new_folder
 from railzoo.io.images import image_size
-from railzoo.io.labels.yolo import write_yolo_labels, write_yolo_names
 from railzoo.rail.findings import Box
 
 log = logging.getLogger(__name__)

@@ -8,11 +8,11 @@ import numpy as np
 import yaml
 from tqdm import trange
 
+from railzoo.annotations.yolo import write_yolo_labels, write_yolo_names
 from railzoo.core.errors import InputError
 from railzoo.io.documents import write_json
 from railzoo.io.files import new_folder, write_text
 from railzoo.io.images import write_image
-from railzoo.io.labels.yolo import write_yolo_labels, write_yolo_names
 from railzoo.rail.simulate.drawing import Camera
 from railzoo.rail.simulate.track import (
     CLASSES,

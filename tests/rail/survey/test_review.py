@@ -3,8 +3,8 @@ import json
 import pytest
 
 import railzoo
+from railzoo.annotations.layouts import read_labelled
 from railzoo.core.errors import InputError
-from railzoo.io.labels.discovery import read_labelled
 
 
 def review(path, *findings):

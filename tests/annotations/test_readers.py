@@ -8,10 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
+from railzoo.annotations.layouts import read_labelled, with_classes
+from railzoo.annotations.yolo import write_yolo_labels, write_yolo_names
 from railzoo.core.detections import Detections
 from railzoo.core.errors import InputError
-from railzoo.io.labels.discovery import read_labelled, with_classes
-from railzoo.io.labels.yolo import write_yolo_labels, write_yolo_names
 
 SIZE = (200, 100)
 CLASSES = ["crack", "Ölfleck 2"]

@@ -1,8 +1,8 @@
 import pytest
 
+from railzoo.annotations.splits import complete_splits, leave_out
 from railzoo.core.detections import Detections
 from railzoo.core.samples import LabelledSet, Sample
-from railzoo.io.labels.splits import complete_splits, leave_out
 
 
 @pytest.fixture

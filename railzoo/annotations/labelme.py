@@ -8,19 +8,19 @@ import msgspec
 import numpy as np
 from PIL import Image
 
-from railzoo.core.detections import Array
-from railzoo.core.errors import InputError
-from railzoo.core.masks import CONDITIONS
-from railzoo.core.samples import LabelledSet
-from railzoo.io.files import read_text
-from railzoo.io.labels.pairing import (
+from railzoo.annotations.pairing import (
     NO_PICTURE,
     PictureIndex,
     checked_size,
     note_unlabelled,
     split_in,
 )
-from railzoo.io.labels.regions import NO_AREA, filled, outlined_sample
+from railzoo.annotations.regions import NO_AREA, filled, outlined_sample
+from railzoo.core.detections import Array
+from railzoo.core.errors import InputError
+from railzoo.core.masks import CONDITIONS
+from railzoo.core.samples import LabelledSet
+from railzoo.io.files import read_text
 
 MAX_JSON_BYTES = 256 << 20  # it may hold its picture
 IGNORE = "__ignore__"

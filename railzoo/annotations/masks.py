@@ -7,19 +7,19 @@ import cv2
 import numpy as np
 from PIL import Image, ImageOps
 
-from railzoo.core.detections import Array
-from railzoo.core.errors import InputError
-from railzoo.core.masks import IGNORED
-from railzoo.core.samples import LabelledSet
-from railzoo.io.images import decoding, upright_size
-from railzoo.io.labels.pairing import (
+from railzoo.annotations.pairing import (
     NO_PICTURE,
     PictureIndex,
     checked_size,
     note_unlabelled,
     split_in,
 )
-from railzoo.io.labels.regions import outlined_sample
+from railzoo.annotations.regions import outlined_sample
+from railzoo.core.detections import Array
+from railzoo.core.errors import InputError
+from railzoo.core.masks import IGNORED
+from railzoo.core.samples import LabelledSet
+from railzoo.io.images import decoding, upright_size
 
 FOLDERS = {"mask", "masks", "labels", "annotations", "gt", "ground_truth", "segmentationclass"}
 SUFFIX = re.compile(r"[-_.](mask|label|gt)$", re.IGNORECASE)

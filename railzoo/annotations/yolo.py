@@ -7,12 +7,7 @@ from pathlib import Path, PureWindowsPath
 import numpy as np
 import yaml
 
-from railzoo.core.boxes import to_centres
-from railzoo.core.detections import Array, Detections
-from railzoo.core.errors import InputError
-from railzoo.core.samples import LabelledSet, Outlines, Sample
-from railzoo.io.files import read_settings, read_text, stamp_of, write_text
-from railzoo.io.labels.pairing import (
+from railzoo.annotations.pairing import (
     NO_PICTURE,
     SPLIT_NAMES,
     PictureIndex,
@@ -21,7 +16,12 @@ from railzoo.io.labels.pairing import (
     note_unlabelled,
     split_in,
 )
-from railzoo.io.labels.regions import filled
+from railzoo.annotations.regions import filled
+from railzoo.core.boxes import to_centres
+from railzoo.core.detections import Array, Detections
+from railzoo.core.errors import InputError
+from railzoo.core.samples import LabelledSet, Outlines, Sample
+from railzoo.io.files import read_settings, read_text, stamp_of, write_text
 
 NAME_FILES = ("classes.txt", "obj.names", "class_names.txt")
 NOT_LABELS = ("classes", "class_names", "readme", "license", "licence", "notes", *SPLIT_NAMES)

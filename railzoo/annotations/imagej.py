@@ -10,18 +10,18 @@ from pathlib import Path
 import numpy as np
 from roifile import ROI_TYPE, ImagejRoi
 
-from railzoo.core.detections import Array
-from railzoo.core.errors import InputError
-from railzoo.core.samples import LabelledSet
-from railzoo.io.files import read_bytes
-from railzoo.io.labels.pairing import (
+from railzoo.annotations.pairing import (
     NO_PICTURE,
     PictureIndex,
     checked_size,
     note_unlabelled,
     split_in,
 )
-from railzoo.io.labels.regions import NO_AREA, filled, outlined_sample
+from railzoo.annotations.regions import NO_AREA, filled, outlined_sample
+from railzoo.core.detections import Array
+from railzoo.core.errors import InputError
+from railzoo.core.samples import LabelledSet
+from railzoo.io.files import read_bytes
 
 MAX_ROI_BYTES = 64 << 20  # of one file, or of all in a zip once unpacked
 AREAS = ROI_TYPE.POLYGON, ROI_TYPE.RECT, ROI_TYPE.OVAL, ROI_TYPE.FREEHAND, ROI_TYPE.TRACED

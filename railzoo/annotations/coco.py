@@ -9,12 +9,7 @@ import msgspec
 import numpy as np
 from pycocotools import mask as rle
 
-from railzoo.core.detections import Array
-from railzoo.core.errors import InputError
-from railzoo.core.samples import LabelledSet, Outlines, Sample
-from railzoo.io.documents import write_json
-from railzoo.io.files import read_text
-from railzoo.io.labels.pairing import (
+from railzoo.annotations.pairing import (
     NO_PICTURE,
     PictureIndex,
     checked_size,
@@ -22,7 +17,12 @@ from railzoo.io.labels.pairing import (
     note_unlabelled,
     split_in,
 )
-from railzoo.io.labels.regions import decoded, encoded, filled
+from railzoo.annotations.regions import decoded, encoded, filled
+from railzoo.core.detections import Array
+from railzoo.core.errors import InputError
+from railzoo.core.samples import LabelledSet, Outlines, Sample
+from railzoo.io.documents import write_json
+from railzoo.io.files import read_text
 
 MAX_JSON_BYTES = 1 << 30
 

@@ -9,12 +9,12 @@ from pycocotools import mask as rle
 from roifile import ImagejRoi
 
 import railzoo
+from railzoo.annotations.imagej import read_rois, roi_mask
+from railzoo.annotations.layouts import read_labelled
+from railzoo.annotations.regions import NO_AREA
 from railzoo.core.errors import InputError
 from railzoo.data.masks import MaskDataset
 from railzoo.data.parts import SegmentationData
-from railzoo.io.labels.discovery import read_labelled
-from railzoo.io.labels.imagej import read_rois, roi_mask
-from railzoo.io.labels.regions import NO_AREA
 
 SHAPES = {
     "wheel": [(4, 6), (24, 6), (24, 26), (4, 26)],

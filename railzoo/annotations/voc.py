@@ -5,10 +5,7 @@ from xml.etree.ElementTree import Element, ParseError
 
 from defusedxml import ElementTree
 
-from railzoo.core.errors import InputError
-from railzoo.core.samples import LabelledSet, Sample
-from railzoo.io.files import read_bytes, read_text
-from railzoo.io.labels.pairing import (
+from railzoo.annotations.pairing import (
     NO_PICTURE,
     SPLIT_NAMES,
     PictureIndex,
@@ -16,6 +13,9 @@ from railzoo.io.labels.pairing import (
     clean_boxes,
     split_in,
 )
+from railzoo.core.errors import InputError
+from railzoo.core.samples import LabelledSet, Sample
+from railzoo.io.files import read_bytes, read_text
 
 MAX_XML_BYTES = 8 << 20
 CORNERS = ("xmin", "ymin", "xmax", "ymax")

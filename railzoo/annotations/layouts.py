@@ -4,18 +4,18 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from railzoo.annotations.coco import read_coco
+from railzoo.annotations.imagej import read_imagej
+from railzoo.annotations.labelme import read_labelme
+from railzoo.annotations.masks import read_masks
+from railzoo.annotations.voc import read_voc
+from railzoo.annotations.yolo import NAME_FILES, data_folder, read_names, read_yolo
 from railzoo.core.detections import Detections
 from railzoo.core.errors import InputError
 from railzoo.core.masks import NOT_PARTS
 from railzoo.core.samples import LabelledSet, class_ids, class_key
 from railzoo.io.files import find_files, read_text
 from railzoo.io.images import IMAGE_SUFFIXES
-from railzoo.io.labels.coco import read_coco
-from railzoo.io.labels.imagej import read_imagej
-from railzoo.io.labels.labelme import read_labelme
-from railzoo.io.labels.masks import read_masks
-from railzoo.io.labels.voc import read_voc
-from railzoo.io.labels.yolo import NAME_FILES, data_folder, read_names, read_yolo
 
 LABEL_SUFFIXES = {".txt", ".names", ".xml", ".json", ".yaml", ".yml", ".roi", ".zip"}
 
