@@ -1,6 +1,6 @@
 """Small generated inputs that several test modules use."""
 
-from railzoo.rail.findings import FrameRecord
+from railzoo.rail.findings import FrameRecord, RailRecord
 from railzoo.rail.inspection.run import assemble
 from railzoo.rail.survey.description import Survey
 
@@ -58,7 +58,8 @@ for _name, (_first, _options) in CLASSIFIERS.items():
 def frame(name, *boxes, **more):
     """A frame of 1000 lines with its head from column 400 to 600. Boxes are xyxy, then a label."""
     found = [((box[4:] or ["defect"])[0], 0.9, box[:4]) for box in boxes]
-    return FrameRecord(name, (0, 0), length_px=1000, head=(400, 600), boxes=found, **more)
+    rail = RailRecord(frame=name, length_px=1000, head=(400, 600), boxes=found, **more)
+    return FrameRecord(name=name, rails=[rail])
 
 
 def inspection_of(records, **survey):

@@ -1,10 +1,37 @@
 """What the results of every job share."""
 
+from collections.abc import Sized
 from pathlib import Path
+from typing import Generic, TypeVar
+
+from msgspec import Struct
 
 from railzoo.core.errors import InputError
 
 FINDINGS_FORMAT = 1
+FINDINGS, TABLE, GAPS, REPORT = "findings.json", "findings.csv", "not_inspected.csv", "report.html"
+FEED = "findings.jsonl"
+
+Name = TypeVar("Name", bound=str | int)  # of a frame: a file's name, or an index in a video
+
+
+class FrameBox(Struct, Generic[Name]):
+    """A box in one frame's pixels."""
+
+    frame: Name
+    xyxy: tuple[float, float, float, float]
+
+
+class Gap(Struct, Generic[Name], kw_only=True):
+    """Something that was not inspected. Each job adds where it lies."""
+
+    frame: Name
+    reason: str  # a sentence for people
+    cause: str  # a few fixed words for programs
+
+
+def status_of(not_inspected: Sized) -> str:
+    return "incomplete" if len(not_inspected) else "complete"
 
 
 def check_min_score(min_score: float | None) -> None:
@@ -17,6 +44,3 @@ def require_free(taken: list[str], folder: Path) -> None:
         raise InputError(
             f"{folder} already holds {taken[0]}. Choose another --out, or add --overwrite."
         )
-
-
-FINDINGS, TABLE, GAPS, REPORT = "findings.json", "findings.csv", "not_inspected.csv", "report.html"

@@ -5,12 +5,14 @@ from pathlib import Path
 from typing import Any
 
 from railzoo.core.findings import FINDINGS, REPORT, check_min_score, require_free
+from railzoo.core.jobs import output_names
+from railzoo.io.output import locked, replacing
 from railzoo.rail.findings import Inspection
 from railzoo.rail.inspection.frames import FrameJob
 from railzoo.rail.inspection.journal import Journal
 from railzoo.rail.inspection.run import Frames, list_frames, run_inspection
 from railzoo.rail.predictor import RailDetector
-from railzoo.rail.report.outputs import JOURNAL, OUTPUTS, summary, write_outputs
+from railzoo.rail.report.outputs import JOURNAL, summary, write_outputs
 from railzoo.rail.survey.description import Survey, read_survey
 from railzoo.runtime.loading import load
 
@@ -53,18 +55,20 @@ def inspect_rail(
 
     folder = Path(out).expanduser()
     journal = Journal(folder / JOURNAL, job)
-    if not overwrite:
-        require_free(_taken(folder, journal), folder)
-    inspection = run_inspection(job, names, described, journal, ray)
-    write_outputs(inspection, folder, root if report else None)
-    journal.path.unlink()
+    with locked(folder):
+        if not overwrite:
+            require_free(_taken(folder, journal), folder)
+        inspection = run_inspection(job, names, described, journal, ray)
+        with replacing(folder, output_names()) as staging:
+            write_outputs(inspection, staging, root if report else None)
+        journal.path.unlink()
     log.info("%s\n%s", summary(inspection), (folder / (REPORT if report else FINDINGS)).absolute())
     return inspection
 
 
 def _taken(folder: Path, journal: Journal) -> list[str]:
     """A folder may hold other files, or this same job unfinished, but no other job's results."""
-    taken = [name for name in (*OUTPUTS, JOURNAL) if (folder / name).exists()]
+    taken = [name for name in (*output_names(), JOURNAL) if (folder / name).exists()]
     if taken and FINDINGS not in taken and journal.is_ours():
         return []
     return ["an unfinished inspection with other settings"] if taken == [JOURNAL] else taken

@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from railzoo.rail.findings import FrameRecord
+from railzoo.rail.findings import RailRecord
 
 
 class RunJudge:
@@ -11,8 +11,8 @@ class RunJudge:
     def __init__(self) -> None:
         self._checksum: int | None = None
 
-    def add(self, record: FrameRecord, follows: bool) -> list[FrameRecord]:
-        """The records that are now settled. `follows`: it starts where the last one ended."""
+    def add(self, record: RailRecord) -> list[RailRecord]:
+        """The records that are now settled."""
         if not record.appearance:
             return [record]
         repeated, self._checksum = (
@@ -23,6 +23,6 @@ class RunJudge:
             record = replace(record, boxes=[], blind=[("repeated", 0, record.length_px)])
         return [record]
 
-    def finish(self) -> list[FrameRecord]:
+    def finish(self) -> list[RailRecord]:
         """The records that were still held."""
         return []

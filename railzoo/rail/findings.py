@@ -4,15 +4,14 @@ from typing import Any
 
 from msgspec import Struct
 
-from railzoo.core.findings import FINDINGS_FORMAT
+from railzoo.core.findings import FINDINGS_FORMAT, FrameBox, Gap
 from railzoo.rail.quality import Appearance
 
 Span = tuple[float, float]
 
 
-class Box(Struct):
-    frame: str
-    xyxy: tuple[float, float, float, float]
+class Box(FrameBox[str]):
+    """Its `frame` is a path below the input folder, or a video's with an index: `run.mp4#12`."""
 
 
 class Finding(Struct, kw_only=True):
@@ -34,17 +33,16 @@ class Finding(Struct, kw_only=True):
     length_px: float
     width_px: float
     across_px: float
+    rail_number: int = 1
     boxes: list[Box]
 
 
-class NotInspected(Struct, kw_only=True):
+class NotInspected(Gap[str], kw_only=True):
     """A frame, a part of one, or the track that is missing before one."""
 
-    frame: str
-    reason: str
-    cause: str
     along_px: Span
     chainage_m: Span | None = None
+    rail_number: int | None = None  # None: of every rail
 
 
 class Coverage(Struct):
@@ -56,6 +54,27 @@ class Coverage(Struct):
     head_width_px: float | None = None
 
 
+class RailCoverage(Struct, kw_only=True):
+    """One of several rails in the frames."""
+
+    number: int
+    side: str  # of the picture: `left` or `right`, `top` or `bottom`, or `middle`
+    coverage: Coverage
+
+
+class PlacedFrame(Struct, array_like=True):
+    """Where a frame lies on the track."""
+
+    name: str
+    digest: str  # of its content: see `frame_digest`
+    start_px: float
+    length_px: int
+    start_m: float | None
+    m_per_px: float | None
+    sideways: bool
+    heads: list[Span | None]  # each rail's edges across the frame, by its number
+
+
 class Inspection(Struct, kw_only=True):
     format: int = FINDINGS_FORMAT
     status: str  # `complete`, or `incomplete` if `not_inspected` has entries
@@ -63,20 +82,35 @@ class Inspection(Struct, kw_only=True):
     seconds: float
     model: dict[str, Any]
     survey: dict[str, Any]
-    coverage: Coverage
+    coverage: Coverage  # with several rails, the track on which all were inspected
+    rails: list[RailCoverage] = []  # empty if there is only one
+    warnings: list[str] = []
     findings: list[Finding]
     not_inspected: list[NotInspected]
+    placed_frames: list[PlacedFrame] = []
 
 
-class FrameRecord(Struct, array_like=True):
-    """One frame's result, before it is placed on the track."""
+class RailRecord(Struct, kw_only=True, omit_defaults=True):
+    """One rail's result in one frame, before it is placed on the track."""
 
-    name: str
-    stamp: tuple[int, int]  # the file's size and time, to notice a change
-    problem: tuple[str, str] | None = None  # cause and reason
-    length_px: int = 0  # along the rail
+    frame: str
+    problem: tuple[str, str] | None = None  # cause and reason, if none of it was inspected
+    length_px: int = 0  # of the frame, along the rail
     sideways: bool = False
     head: Span = (0, 0)  # its edges, in pixels across
     boxes: list[tuple[str, float, tuple[float, float, float, float]]] = []  # label, score, xyxy
-    blind: list[tuple[str, int, int]] = []
+    blind: list[tuple[str, int, int]] = []  # cause, first line and last; in order, and apart
     appearance: Appearance | None = None
+    follows: bool = False  # it starts where the frame before ends. Set before the stages see it
+    distrusted: list[str] = []  # classes that count as defects here, whatever the card says
+    warnings: list[str] = []  # for the whole run's `warnings`
+
+
+class FrameRecord(Struct, kw_only=True, omit_defaults=True):
+    """One frame's result, as the journal keeps it."""
+
+    name: str
+    stamp: tuple[int, int] = (0, 0)  # the file's size and time, to notice a change
+    digest: str = ""
+    problem: tuple[str, str] | None = None  # cause and reason, if it has no rails
+    rails: list[RailRecord] = []  # in their order across the frame

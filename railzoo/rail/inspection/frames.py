@@ -7,8 +7,9 @@ from pathlib import Path
 from railzoo.core.errors import NotInspectable
 from railzoo.core.parallel import cores, on_all_cores
 from railzoo.io.files import stamp_of
-from railzoo.rail.findings import FrameRecord
-from railzoo.rail.predictor import RailDetector
+from railzoo.rail.findings import FrameRecord, RailRecord
+from railzoo.rail.inspection.sources import frame_digest
+from railzoo.rail.predictor import Prediction, RailDetector
 from railzoo.rail.strips import across_and_along
 
 
@@ -23,22 +24,32 @@ class FrameJob:
 
     def examine(self, name: str) -> FrameRecord:
         path = self.root / name
-        stamp = stamp_of(path)
+        record = FrameRecord(name=name, stamp=stamp_of(path), digest=frame_digest(self.root, name))
         try:
-            seen = self.detector.predict(path, self.min_score, self.head_px)
+            preds = self.detector.predict_rails(path, self.min_score, self.head_px)
         except NotInspectable as error:
-            return FrameRecord(name, stamp, (error.cause, str(error).replace(f"{path}: ", "")))
-        across, along = across_and_along(seen.size, seen.rail)
-        found = seen.detections
-        boxes = [
-            (label, round(score, 4), (round(x0, 1), round(y0, 1), round(x1, 1), round(y1, 1)))
-            for label, score, (x0, y0, x1, y1) in zip(
-                seen.names, found.scores.tolist(), found.xyxy.tolist(), strict=True
-            )
-        ]
-        boxes.sort(key=lambda box: -box[1])
-        head = seen.rail.start * across, seen.rail.stop * across
-        return FrameRecord(name, stamp, None, along, seen.rail.sideways, head, boxes, [*seen.blind])
+            record.problem = error.cause, str(error).replace(f"{path}: ", "")
+        else:
+            record.rails = [_rail_record(name, pred) for pred in preds]
+        return record
+
+
+def _rail_record(name: str, pred: Prediction) -> RailRecord:
+    across, along = across_and_along(pred.size, pred.rail)
+    scores, corners = pred.detections.scores.tolist(), pred.detections.xyxy.tolist()
+    boxes = [
+        (label, round(score, 4), (round(x0, 1), round(y0, 1), round(x1, 1), round(y1, 1)))
+        for label, score, (x0, y0, x1, y1) in zip(pred.names, scores, corners, strict=True)
+    ]
+    return RailRecord(
+        frame=name,
+        length_px=along,
+        sideways=pred.rail.sideways,
+        head=(pred.rail.start * across, pred.rail.stop * across),
+        boxes=sorted(boxes, key=lambda box: -box[1]),
+        blind=[*pred.blind],
+        appearance=pred.appearance,
+    )
 
 
 def batches(names: list[str], size: int) -> Iterator[list[str]]:

@@ -10,7 +10,7 @@ from railzoo.io.files import stamp_of
 from railzoo.rail.findings import FrameRecord
 from railzoo.rail.inspection.frames import FrameJob
 
-JOURNAL_FORMAT = 1
+JOURNAL_FORMAT = 2
 
 
 class Journal:

@@ -12,10 +12,11 @@ from tqdm import tqdm
 from railzoo.core.errors import InputError
 from railzoo.io.files import find_names, is_video, natural_key
 from railzoo.io.images import IMAGE_SUFFIXES, RARE_SUFFIXES
-from railzoo.rail.findings import FrameRecord, Inspection
+from railzoo.rail.findings import FrameRecord, Inspection, PlacedFrame, RailRecord
 from railzoo.rail.inspection.cluster import examine_on_ray
 from railzoo.rail.inspection.frames import FrameJob, examine_here
 from railzoo.rail.inspection.journal import Journal
+from railzoo.rail.inspection.stages import Stage, StageChain, make_stages
 from railzoo.rail.survey.coverage import CoverageLog
 from railzoo.rail.survey.description import Survey
 from railzoo.rail.survey.joining import Joiner
@@ -50,9 +51,16 @@ def run_inspection(
     job: FrameJob, names: list[str], survey: Survey, journal: Journal | None, ray: str | None
 ) -> Inspection:
     card = job.detector.card
-    survey.check(card.classes)
+    survey.check(job.detector.classes)
     model = card.described(job.detector.digest, job.detector.engine_name, job.min_score)
-    return assemble(_records(job, names, journal, ray), names, survey, model, card.not_defects)
+    return assemble(
+        _records(job, names, journal, ray),
+        names,
+        survey,
+        model,
+        card.not_defects,
+        make_stages(card, job.min_score),
+    )
 
 
 def assemble(
@@ -61,18 +69,34 @@ def assemble(
     survey: Survey,
     model: dict[str, Any],
     not_defects: list[str],
+    stages: list[Stage] | None = None,
 ) -> Inspection:
     """Place the result of each of `names` on the track, as it comes."""
     placer = Placer(names, survey)
     joiner = Joiner(placer, not_defects)
     coverage = CoverageLog(one_run=bool(survey.mm_per_px_along or survey.positions))
     started = time.perf_counter()
-    for record in tqdm(
-        _with_lengths(records), total=len(names), unit="frame", delay=1, disable=None
-    ):
+    placed: list[PlacedFrame] = []
+    warnings: dict[str, None] = {}
+    digests: dict[str, str] = {}
+
+    def judged() -> Iterator[RailRecord]:
+        chain = StageChain(stages or [])
+        shown = tqdm(records, total=len(names), unit="frame", delay=1, disable=None)
+        for frame, step in zip(shown, [None, *placer.steps], strict=True):
+            digests[frame.name] = frame.digest
+            rail = next(iter(frame.rails), RailRecord(frame=frame.name, problem=frame.problem))
+            yield from chain.add(msgspec.structs.replace(rail, follows=step == 1))
+        yield from chain.finish()
+
+    for record in _with_lengths(judged()):
         place = placer.place(record.length_px)
         joiner.add(record, place)
         coverage.add(record, place)
+        warnings |= dict.fromkeys(record.warnings)
+        where = place.start_px, place.length_px, place.start_m, place.m_per_px, record.sideways
+        heads = [None if record.problem else record.head]
+        placed.append(PlacedFrame(record.frame, digests.pop(record.frame), *where, heads))
     findings = joiner.finish()
     return Inspection(
         status="incomplete" if coverage.not_inspected else "complete",
@@ -81,6 +105,8 @@ def assemble(
         model=model,
         survey=placer.described(),
         coverage=coverage.finish(),
+        warnings=list(warnings),
+        placed_frames=placed,
         findings=findings,
         not_inspected=coverage.not_inspected,
     )
@@ -97,7 +123,7 @@ def _records(
     yield from journal.record(fresh) if journal else fresh
 
 
-def _with_lengths(records: Iterator[FrameRecord]) -> Iterator[FrameRecord]:
+def _with_lengths(records: Iterator[RailRecord]) -> Iterator[RailRecord]:
     """A frame that was not inspected is taken to be as long as the nearest one before it."""
     waiting, length = [], 0
     for record in records:

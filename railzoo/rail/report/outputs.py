@@ -21,9 +21,7 @@ FIELDS = [name for name in Finding.__struct_fields__ if name != "boxes"]
 
 
 def write_outputs(inspection: Inspection, folder: Path, frames: Path | None) -> None:
-    """With the folder of `frames`, the report too. `findings.json` is last: it marks the end."""
-    for name in OUTPUTS:
-        (folder / name).unlink(missing_ok=True)
+    """Write the result files to an empty `folder`; given the folder of `frames`, the report too."""
     survey = inspection.survey
     write_csv(
         folder / TABLE,

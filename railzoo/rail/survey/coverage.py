@@ -3,7 +3,7 @@
 from collections import Counter
 from statistics import median
 
-from railzoo.rail.findings import Coverage, FrameRecord, NotInspected, Span
+from railzoo.rail.findings import Coverage, NotInspected, RailRecord, Span
 from railzoo.rail.survey.placing import Place
 
 
@@ -23,20 +23,20 @@ class CoverageLog:
         self._breaks = 0
         self._last: Place | None = None
 
-    def add(self, record: FrameRecord, place: Place) -> None:
+    def add(self, record: RailRecord, place: Place) -> None:
         if self._last and not place.follows:
             self._breaks += 1
             if self.one_run:
-                self._missing_between(self._last, place, record.name)
+                self._missing_between(self._last, place, record.frame)
         self._last = place
         if record.problem:
-            self._unseen(record.name, *record.problem, place, 0, place.length_px)
+            self._unseen(record.frame, *record.problem, place, 0, place.length_px)
             return
         self._head_widths[round(record.head[1] - record.head[0])] += 1
         row = 0
         for cause, start, stop in record.blind:
             reason = f"{cause}: lines {start} to {stop} show nothing of the rail"
-            self._unseen(record.name, cause, reason, place, start, stop)
+            self._unseen(record.frame, cause, reason, place, start, stop)
             self._seen(place, row, start)
             row = stop
         self._seen(place, row, place.length_px)

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from railzoo.rail.findings import Box, Finding, FrameRecord
+from railzoo.rail.findings import Box, Finding, RailRecord
 from railzoo.rail.survey.placing import Place, Placer
 
 SEAM_REACH = 0.08  # of the head's width: a box this near a frame's end may run on
@@ -19,6 +19,7 @@ class _Piece:
     box: Box
     place: Place
     head_middle: float
+    dismissed: bool
     left: float
     top: float
     right: float
@@ -38,14 +39,20 @@ class Joiner:
         self._open: list[list[_Piece]] = []  # things that reach the end of the latest frame
         self._done: list[Finding] = []
 
-    def add(self, record: FrameRecord, place: Place) -> None:
+    def add(self, record: RailRecord, place: Place) -> None:
         reach = SEAM_REACH * (record.head[1] - record.head[0])
         waiting, self._open = self._open, []
         for label, score, xyxy in record.boxes:  # the surest first
             x0, y0, x1, y1 = xyxy
             upright = (y0, x0, y1, x1) if record.sideways else xyxy
             piece = _Piece(
-                label, score, Box(record.name, xyxy), place, sum(record.head) / 2, *upright
+                label,
+                score,
+                Box(record.frame, xyxy),
+                place,
+                sum(record.head) / 2,
+                label in self.not_defects and label not in record.distrusted,
+                *upright,
             )
             pieces = [piece]
             if place.follows and piece.top <= reach:
@@ -75,7 +82,7 @@ class Joiner:
         finding = Finding(
             label=first.label,
             score=max(piece.score for piece in pieces),
-            defect=first.label not in self.not_defects,
+            defect=not all(piece.dismissed for piece in pieces),
             code=survey.codes.get(first.label),
             chainage_m=first.place.chainage(row),
             length_mm=_mm(length, survey.mm_per_px_along),

@@ -120,7 +120,7 @@ def test_a_killed_run_resumes_with_the_same_findings(track, shipped, tmp_path, m
         ):
             time.sleep(0.002)
         process.kill()
-    assert [path.name for path in out.iterdir()] == [JOURNAL]
+    assert [path.name for path in out.glob("[!.]*")] == [JOURNAL]
     with pytest.raises(InputError, match="other settings"):
         railzoo.inspect_rail(frames, out, shipped, min_score=0.9)
     examined, examine = [], FrameJob.examine

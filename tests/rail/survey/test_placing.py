@@ -53,7 +53,7 @@ def test_other_things_are_never_joined(second):
 
 def test_every_metre_is_accounted_for():
     frames = [
-        FrameRecord("f1.png", (0, 0), ("unreadable", "cut short")),
+        FrameRecord(name="f1.png", problem=("unreadable", "cut short")),
         frame("f2.png", blind=[("glare", 0, 250)]),
         frame("f5.png"),
     ]
