@@ -1,0 +1,137 @@
+"""Training crops as other cameras would show them, with drawn marks."""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from railzoo.core.boxes import clip, intersections
+from railzoo.core.detections import Array, Detections
+from railzoo.core.errors import InputError
+from railzoo.rail.simulate.marks import draw_mark
+from railzoo.rail.simulate.noise import log_uniform, smooth_noise, white_noise
+from railzoo.rail.simulate.surfaces import (
+    draw_bed,
+    draw_head_mask,
+    draw_light,
+    draw_profile,
+    draw_wear,
+)
+
+DRAWN_HEADS = 0.6  # share of crops whose head is drawn; the others keep their real one
+HEAD_ONLY = 0.55  # share that show nothing beside the head
+MARK_COUNTS = (0, 0, 1, 1, 2, 2, 3, 5)
+REAL_SPECK_PX = 8.0  # smaller specks go unlabelled on real heads
+LEAST_MARK_PX, LEAST_DEPTH = 4.0, 0.3
+LEAST_LIT = 0.12  # of the head's bright level: a dark mark cannot be seen on anything darker
+
+
+class OtherCameras:
+    """Turns a crop into one from a random camera: its own wear, light, bed and sharpness.
+
+    Args:
+        classes: Must hold `defect`. Plain blots are labelled `dirt` if that is among them.
+        head_px: The head's usual width in a crop.
+    """
+
+    def __init__(self, classes: Sequence[str], head_px: float) -> None:
+        if "defect" not in classes:
+            raise InputError(
+                f"Drawn marks are labelled `defect`, but the classes are {', '.join(classes)}. "
+                "Set --data.augment.other_cameras 0."
+            )
+        self.defect = classes.index("defect")
+        self.blot = classes.index("dirt") if "dirt" in classes else self.defect
+        self.head_px = head_px
+
+    def __call__(
+        self, pixels: Array, target: Detections, rng: np.random.Generator
+    ) -> tuple[Array, Detections]:
+        shape = pixels.shape
+        half = self.head_px * rng.uniform(0.42, 0.56)
+        middle = shape[1] / 2 + rng.normal(0, 2)
+        if rng.random() < DRAWN_HEADS:
+            wear, speck_px = draw_wear(rng, shape)
+            log_head, target = wear + draw_profile(rng, shape[1]), Detections.of()
+        else:
+            log_head, speck_px = _reworn(pixels, rng), REAL_SPECK_PX
+        head = _exposed(log_head + draw_light(rng, shape), middle, half, rng)
+
+        is_head_only = rng.random() < HEAD_ONLY
+        insets = rng.uniform(-0.1, 0.25, 2).clip(0) * half
+        edges = middle - half + insets[0], middle + half - insets[1]
+        edges = _widened(edges, target)
+        mask = draw_head_mask(rng, shape, edges)
+        for _ in range(rng.choice(MARK_COUNTS)):
+            target = self._add_mark(head, target, edges, speck_px, rng)
+        if is_head_only:
+            scene = _developed(head * mask + rng.uniform(0, 25) * (1 - mask), rng)
+            first, last = _widened((middle - half, middle + half), target)
+            scene[:, : max(round(first), 0)] = scene[:, round(last) :] = 0
+        else:
+            bed = np.exp(draw_bed(rng, shape)) * (cv2.mean(head)[0] * log_uniform(rng, 0.1, 1))
+            scene = _developed(bed + (head - bed) * mask, rng)
+        return scene, target.with_boxes(clip(target.xyxy, shape[::-1]))
+
+    def _add_mark(
+        self,
+        head: Array,
+        target: Detections,
+        edges: tuple[float, float],
+        speck_px: float,
+        rng: np.random.Generator,
+    ) -> Detections:
+        """Draw a mark on `head`, in place, that stands out from the wear around it."""
+        column = int(np.clip(rng.uniform(edges[0] + 3, edges[1] - 3), 0, head.shape[1] - 1))
+        row = int(rng.integers(len(head)))
+        level, spread = cv2.meanStdDev(head[max(row - 30, 0) : row + 30, column])
+        roughness = spread.item() / max(level.item(), 1)
+        least_px = max(LEAST_MARK_PX, speck_px, min(50 * roughness, 14))
+        mark = draw_mark(rng, least_px, min(LEAST_DEPTH + 2.5 * roughness, 1.2))
+        rows, columns = mark.log_gain.shape
+        top, left = row - rows // 2, column - columns // 2
+        box = mark.box + np.array([left, top, left, top])
+        box[::2] = box[::2].clip(*edges)
+        too_dark = level.item() < LEAST_LIT * head[row].max()
+        if too_dark or box[2] - box[0] < 3 or intersections(box[None], target.xyxy).any():
+            return target
+        under = head[max(top, 0) : top + rows, max(left, 0) : left + columns]
+        log_gain = mark.log_gain[max(-top, 0) :, max(-left, 0) :]
+        under *= np.exp(log_gain[: len(under), : under.shape[1]])
+        label = self.blot if mark.is_plain else self.defect
+        return Detections.join([target, Detections.of(box, [label])])
+
+
+def _reworn(pixels: Array, rng: np.random.Generator) -> Array:
+    """A real head's log brightness, with its own marks and texture under other bands of wear."""
+    log_pixels = np.log(pixels + np.float32(3))
+    profile = log_pixels.mean(0)
+    texture = (log_pixels - profile) * rng.uniform(0.7, 1.3)
+    bands = rng.uniform(0.2, 1) * profile + rng.random() * draw_profile(rng, len(profile))
+    return np.asarray(texture + bands)
+
+
+def _exposed(log_head: Array, middle: float, half: float, rng: np.random.Generator) -> Array:
+    """Grey levels, from dim to so bright that the running band clips."""
+    brightest = log_head[::16, max(int(middle - half), 0) : int(middle + half)].mean(0).max()
+    level = rng.uniform(70, 330)
+    return np.asarray(np.minimum(np.exp(log_head - brightest) * level, 255), np.float32)
+
+
+def _widened(edges: tuple[float, float], target: Detections) -> tuple[float, float]:
+    """`edges`, moved out so that the middle of every box stays on the head."""
+    columns = target.centres[:, 0]
+    return float((columns - 6).min(initial=edges[0])), float((columns + 6).max(initial=edges[1]))
+
+
+def _developed(scene: Array, rng: np.random.Generator) -> Array:
+    """As 8-bit pixels from a sensor with its own noise, resolution and sharpening."""
+    shape = scene.shape
+    if rng.random() < 0.5:
+        coarseness = rng.uniform(1.1, 2)
+        small = cv2.resize(cv2.GaussianBlur(scene, (3, 3), 0.6), None, fx=1 / coarseness, fy=1 / coarseness)
+        small += log_uniform(rng, 0.5, 5) * white_noise(rng, small.shape)
+        scene = cv2.resize(small, shape[::-1])
+    else:
+        scene = scene + log_uniform(rng, 0.4, 4) * smooth_noise(rng, shape, (1.2, 1.2))
+    return np.asarray(cv2.convertScaleAbs(np.maximum(scene, 0)))
