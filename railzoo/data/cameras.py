@@ -129,7 +129,9 @@ def _developed(scene: Array, rng: np.random.Generator) -> Array:
     shape = scene.shape
     if rng.random() < 0.5:
         coarseness = rng.uniform(1.1, 2)
-        small = cv2.resize(cv2.GaussianBlur(scene, (3, 3), 0.6), None, fx=1 / coarseness, fy=1 / coarseness)
+        small = cv2.resize(
+            cv2.GaussianBlur(scene, (3, 3), 0.6), None, fx=1 / coarseness, fy=1 / coarseness
+        )
         small += log_uniform(rng, 0.5, 5) * white_noise(rng, small.shape)
         scene = cv2.resize(small, shape[::-1])
     else:
