@@ -34,18 +34,20 @@ def frame_number(name: str) -> int:
     return int(["0", *re.findall(r"\d+", Path(name).stem)][-1][-15:])
 
 
+def is_system_folder(folder: Path) -> bool:
+    """Whether it is hidden, the system's own, or a link that loops. No search enters those."""
+    return (
+        folder.name.startswith(".")
+        or folder.name.casefold() in SYSTEM_FOLDERS
+        or folder.parent.resolve().is_relative_to(folder.resolve())
+    )
+
+
 def find_names(root: Path, suffixes: Collection[str]) -> list[str]:
     """Relative POSIX names of the files below `root`, in natural order, without system files."""
     found = []
     for folder, children, names in os.walk(root, onerror=_refuse_folder, followlinks=True):
-        here = Path(folder).resolve()
-        children[:] = [
-            child
-            for child in children
-            if not child.startswith(".")
-            and child.casefold() not in SYSTEM_FOLDERS
-            and not here.is_relative_to(Path(folder, child).resolve())  # a link that loops
-        ]
+        children[:] = [child for child in children if not is_system_folder(Path(folder, child))]
         prefix = "".join(f"{part}/" for part in Path(folder).relative_to(root).parts)
         found += [
             prefix + name
