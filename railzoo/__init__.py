@@ -30,7 +30,8 @@ if TYPE_CHECKING:
 
 __version__ = "0.2.0"
 
-# These libraries report home unless told otherwise before they are imported.
+# These libraries report home unless told otherwise before they are imported. OpenVINO heeds its
+# variable only from openvino-telemetry 2026.5, which is why that is a requirement.
 os.environ.setdefault("OPENVINO_TELEMETRY_OPTOUT", "1")
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 os.environ.setdefault("WANDB_ERROR_REPORTING", "false")
