@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal
 
 import msgspec
 
+from railzoo.core.devices import split_engine
 from railzoo.core.errors import InputError
 from railzoo.core.jobs import job_for
 
@@ -76,9 +77,11 @@ class Card(msgspec.Struct, kw_only=True):
 
     def described(self: Any, digest: str, engine: str, min_score: float) -> dict[str, Any]:
         """The `model` entry of `findings.json`."""
+        engine, device = split_engine(engine)
         return {
             "sha256": digest,
             "engine": engine,
+            "device": device,
             "classes": self.classes,
             "min_score": min_score,
             "trained_on": self.training.get("data"),

@@ -72,4 +72,7 @@ def add_inspection_flags(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--overwrite", action="store_true", help="replace an inspection in --out")
     parser.add_argument("--engine", help="openvino-bf16, openvino-f32 or onnxruntime")
+    parser.add_argument(
+        "--device", help="where the network runs: cpu, cuda, cuda:1, or gpu (Intel)"
+    )
     parser.add_argument("--trust", action="store_true", help=TRUST)

@@ -79,7 +79,11 @@ def fetch(name: str, out: str | Path | None = None, mirror: str | None = None) -
     files = {folder / place: source for place, source in public.files.items()}
     ours = {folder / place: text for place, text in public.ours.items()}
     changed = [p for p, (_, digest) in files.items() if p.exists() and pooch.file_hash(p) != digest]
-    changed += [path for path, text in ours.items() if path.exists() and read_text(path) != text]
+    changed += [
+        path
+        for path, text in ours.items()
+        if path.exists() and read_text(path).splitlines() != text.splitlines()  # CRLF on Windows
+    ]
     if changed:
         raise InputError(
             f"{changed[0]} differs from the published file. Move it, or choose another --out."

@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+from railzoo.core.devices import CPU
 from railzoo.core.errors import InputError
 from railzoo.core.jobs import DEFAULT_JOB, job_for, jobs
 from railzoo.io.files import read_bytes
@@ -12,7 +13,12 @@ MAX_MODEL_BYTES = 2 << 30
 
 
 def load(
-    model: Any = None, engine: str | None = None, trust: bool = False, *, job: str | None = None
+    model: Any = None,
+    engine: str | None = None,
+    trust: bool = False,
+    *,
+    device: str | None = None,
+    job: str | None = None,
 ) -> Any:
     """Open an exported model, a run or a checkpoint, and return it ready to inspect.
 
@@ -22,10 +28,12 @@ def load(
             already is returned as it is.
         engine: For an exported model. By default the fastest that this CPU has.
         trust: Let a checkpoint name network classes from outside railzoo.
+        device: Where it runs, such as `cpu` or `cuda:1`. By default an exported model runs on
+            the CPU, and a checkpoint on a CUDA device if there is one.
         job: `rail` or `bogie`, to refuse a model of another job.
     """
     if model is None or isinstance(model, str | Path):
-        model = _open(_path_of(model or "shipped", job or DEFAULT_JOB), engine, trust)
+        model = _open(_path_of(model or "shipped", job or DEFAULT_JOB), engine, trust, device)
     actual = job_for(model.card.task)
     if job not in (None, actual.name):
         raise InputError(
@@ -42,14 +50,15 @@ def _path_of(model: str | Path, job: str) -> Path:
     return Path(model).expanduser()
 
 
-def _open(path: Path, engine: str | None, trust: bool) -> Any:
+def _open(path: Path, engine: str | None, trust: bool, device: str | None) -> Any:
     if not (path.is_dir() or path.suffix.lower() == ".ckpt"):
         graph = read_bytes(path, MAX_MODEL_BYTES)
         card = read_card(graph, path)
-        return job_for(card.task).predictor(card, graph, choose_engine(card.engines, engine, path))
+        chosen = choose_engine(card.engines, engine, path, device or CPU)
+        return job_for(card.task).predictor(card, graph, chosen)
     if engine:
         raise InputError(f"{path}: --engine is for exported models. Run `railzoo export` first.")
     from railzoo.tasks.checkpoints import read_checkpoint
     from railzoo.tasks.predicting import checkpoint_model
 
-    return checkpoint_model(read_checkpoint(path), trust)
+    return checkpoint_model(read_checkpoint(path), trust, device)

@@ -11,11 +11,13 @@ from torch import nn
 from railzoo.bogie.card import PartCard
 from railzoo.bogie.predictor import PartModel
 from railzoo.core.detections import Array
+from railzoo.core.devices import on_device, parse_device
 from railzoo.data.frames import as_batch
 from railzoo.models import Detector, PartClassifier, Segmenter
 from railzoo.models.segmenters import ArgmaxWrapper
 from railzoo.rail.predictor import RailDetector
 from railzoo.tasks.checkpoints import Checkpoint
+from railzoo.tasks.devices import usable_device
 
 TILES_AT_ONCE = 16
 
@@ -45,16 +47,19 @@ def torch_parts(
     )
 
 
-def checkpoint_model(checkpoint: Checkpoint, trust: bool = False) -> RailDetector | PartModel:
-    """On a GPU if there is one."""
-    device = "cuda" if torch.cuda.is_available() else "cpu"
+def checkpoint_model(
+    checkpoint: Checkpoint, trust: bool = False, device: str | None = None
+) -> RailDetector | PartModel:
+    """A checkpoint's networks on `device`, ready to inspect. By default on a CUDA GPU, if any."""
+    device = usable_device(device)
+    engine = on_device(f"torch-{parse_device(device)[0]}", device)
     network, stored = checkpoint.network(trust).to(device), checkpoint.path.read_bytes()
     if checkpoint.card.task == "detection":
-        return RailDetector(checkpoint.card, partial(run_tiles, network), f"torch-{device}", stored)
+        return RailDetector(checkpoint.card, partial(run_tiles, network), engine, stored)
     if checkpoint.segmenter:
         model = torch_parts(
             checkpoint.card, checkpoint.segmenter.network(trust).to(device), network
         )
     else:
         model = torch_parts(checkpoint.card, network, None)
-    return replace(model, engine_name=f"torch-{device}", digest=hashlib.sha256(stored).hexdigest())
+    return replace(model, engine_name=engine, digest=hashlib.sha256(stored).hexdigest())

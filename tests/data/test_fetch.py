@@ -56,6 +56,15 @@ def test_the_download_is_a_labelled_set(mirror, tmp_path):
     ]
 
 
+def test_a_download_made_on_windows_can_be_repeated(mirror, tmp_path):
+    index = fetch.fetch("rail400", tmp_path / "out", mirror) / "data.yaml"
+    index.write_bytes(index.read_bytes().replace(b"\n", b"\r\n"))
+    assert fetch.fetch("rail400", tmp_path / "out", mirror) == index.parent
+    index.write_text("names: [mine]")
+    with pytest.raises(InputError, match="differs"):
+        fetch.fetch("rail400", tmp_path / "out", mirror)
+
+
 def test_a_wrong_file_is_not_kept_and_the_download_resumes(mirror, tmp_path):
     served = tmp_path / "served" / fetch.FOLDER
     good = (served / "images/2.jpg").read_bytes()

@@ -1,6 +1,7 @@
 """Train or load several models under one budget, and set them side by side."""
 
 import logging
+import os
 import re
 import subprocess
 import sys
@@ -64,9 +65,9 @@ class Bench:
                 stored,
                 run,
                 result,
+                os.getpid(),
             ]
-            with subprocess.Popen(list(map(str, command)), stdin=subprocess.PIPE) as child:
-                code = child.wait()
+            code = subprocess.call(list(map(str, command)), stdin=subprocess.DEVNULL)
             if result.is_file():
                 outcome = read_document(result, Outcome, COMPARISON_FORMAT)
             else:

@@ -5,8 +5,11 @@ import logging
 import os
 import sys
 import threading
+import time
+from contextlib import suppress
 from pathlib import Path
 
+import psutil
 from lightning.pytorch.utilities import rank_zero_only
 
 from railzoo.core.comparison import COMPARISON_FORMAT, Outcome, Scores, Trial
@@ -19,6 +22,7 @@ from railzoo.io.files import read_text
 from railzoo.tasks.checkpoints import read_checkpoint, run_of
 
 MIN_GAIN, MIN_SCORE = 0.05, 0.1
+PARENT_POLL_S = 0.1
 
 
 def run_trial(job: Trial, run: Path) -> Outcome | None:
@@ -66,14 +70,19 @@ def undertrained(log: Path) -> bool:
     return False
 
 
-def _end_with_the_parent() -> None:
-    """It holds the other end of standard input. An orphan would race a resumed comparison."""
-    os.read(0, 1)
+def _end_with(parent: psutil.Process) -> None:
+    """End this process when `parent` ends, since an orphan would race a resumed comparison.
+
+    It polls: on Windows, a thread that blocks on a pipe can deadlock the start of a child process.
+    """
+    with suppress(psutil.NoSuchProcess):
+        while parent.is_running() and parent.status() != psutil.STATUS_ZOMBIE:
+            time.sleep(PARENT_POLL_S)
     os._exit(1)
 
 
-def main(job_file: Path, run: Path, result: Path) -> None:
-    threading.Thread(target=_end_with_the_parent, daemon=True).start()
+def main(job_file: Path, run: Path, result: Path, parent: int) -> None:
+    threading.Thread(target=_end_with, args=[psutil.Process(parent)], daemon=True).start()
     logging.basicConfig(format="%(message)s")
     logging.getLogger("railzoo").setLevel(logging.INFO)
     try:
@@ -88,4 +97,4 @@ def main(job_file: Path, run: Path, result: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(*map(Path, sys.argv[1:]))
+    main(*map(Path, sys.argv[1:4]), int(sys.argv[4]))
