@@ -115,7 +115,9 @@ def main(folder):
     runners = {
         "decoding": lambda: sum(1 for _ in frames_of(video)),
         "railzoo": ours,
-        "railzoo, decoding every frame": patch("railzoo.io.video.SPARSE_FROM_FPS", 999)(ours),
+        "railzoo, decoding every frame": patch("railzoo.io.video.decoder.SPARSE_FROM_FPS", 999)(
+            ours
+        ),
         "peer": peer(folder, video),
     }
     rates = {name: [] for name in runners}

@@ -45,8 +45,8 @@ def key_frames(
     for shot in extremes(scored, REACH):
         paths.append(folder / f"frame_{shot.index:06d}.jpg")
         write_image(paths[-1], shot.pixels(shot.size[0], True), quality=95)
-    for frame, reason in reader.problems:
-        log.warning("%s, frame %s: %s", video, frame, reason)
+    for problem in reader.problems:
+        log.warning("%s, frame %s: %s", video, problem.frame, problem.reason)
     if not paths:
         raise InputError(
             f"{video}: no key frame here. It is unreadable, too short or never changes."

@@ -16,7 +16,7 @@ MAX_YAML_BYTES, MAX_YAML_VALUES = 1 << 20, 100_000
 MAX_TEXT_BYTES = 32 << 20
 PARTIAL = ".partial-"  # starts the name of a file that is still being written
 SYSTEM_FOLDERS = {"__macosx", "@eadir", "$recycle.bin", "system volume information"}
-VIDEO_SUFFIXES = {".mp4", ".mov", ".avi", ".mkv"}
+VIDEO_SUFFIXES = {".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".ts", ".mts", ".m2ts", ".mpg"}
 
 
 def is_video(name: str | Path) -> bool:

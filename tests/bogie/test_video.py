@@ -196,7 +196,9 @@ def test_a_hole_in_a_folder_is_reported(wagon, tmp_path):
     for index in range(5, 15):
         (folder / f"frame_{index}.jpg").unlink()
     assert len(list(reader := VideoReader(folder))) == 10
-    assert reader.problems == [("frame_15.jpg", "frames are missing before this one")]
+    assert [(p.frame, p.reason) for p in reader.problems] == [
+        ("frame_15.jpg", "frames are missing before this one")
+    ]
 
 
 def test_no_more_frames_are_held_as_the_video_goes_on(wagon, bogie_model, tmp_path, monkeypatch):

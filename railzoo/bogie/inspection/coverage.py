@@ -53,8 +53,8 @@ def describe_train(
 def not_inspected(
     chooser: KeyframeSelector, train: TrainRecord, bogies: Sequence[Bogie]
 ) -> Iterator[Unseen]:
-    for frame, reason in chooser.reader.problems:
-        yield Unseen(frame=frame, cause="unreadable", reason=reason)
+    for problem in chooser.reader.problems:
+        yield Unseen(frame=problem.frame, cause=problem.cause, reason=problem.reason)
     if not (chooser.first and chooser.last):
         return
     first, last = chooser.first.name, chooser.last.name
