@@ -2,12 +2,12 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-.PHONY: demo test lint slow
+.PHONY: demo test lint docs slow
 
 demo: $(VENV)/.installed
 	$(BIN)/railzoo demo
 
-test: lint
+test: lint docs
 	$(BIN)/pytest -n 2 --dist loadscope
 
 lint: $(VENV)/.dev-installed
@@ -16,6 +16,9 @@ lint: $(VENV)/.dev-installed
 	$(BIN)/biome ci --error-on-warnings
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: $(VENV)/.dev-installed
+	$(BIN)/mkdocs build
 
 slow: $(VENV)/.dev-installed
 	$(BIN)/pytest -m slow
