@@ -31,6 +31,8 @@ class SeverityRule(msgspec.Struct, forbid_unknown_fields=True):
 
 
 class Survey(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
+    """Where a run was and its scale, with the codes and severities for its findings."""
+
     line: str | None = None
     rail: str | None = None  # which of the two, in the operator's words
     start_chainage_m: Annotated[float, msgspec.Meta(ge=-1e9, le=1e9)] | None = None
