@@ -20,7 +20,7 @@ from railzoo.annotations.pairing import (
 from railzoo.annotations.regions import decoded, encoded, filled
 from railzoo.core.detections import Array
 from railzoo.core.errors import InputError
-from railzoo.core.samples import LabelledSet, Outlines, Sample
+from railzoo.core.samples import CocoIds, LabelledSet, Outlines, Sample
 from railzoo.io.documents import write_json
 from railzoo.io.files import read_text
 
@@ -93,7 +93,10 @@ def read_coco(root: Path, pictures: list[Path], jsons: list[Path]) -> LabelledSe
             regions = [partial(_mask, item.segmentation, size, path) for item in items]
             outlines = Outlines([regions[i] for i in plain], [regions[i] for i in crowds])
             drawn = outlines if all(item.segmentation for item in items) else None
-            labelled.samples.append(Sample(image, size, found[plain], found[crowds], split, drawn))
+            ids = CocoIds(entry.id, name_of)
+            labelled.samples.append(
+                Sample(image, size, found[plain], found[crowds], split, drawn, ids)
+            )
     note_unlabelled(labelled, pictures)
     return labelled
 

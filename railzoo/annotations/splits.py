@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
+from railzoo.annotations.pairing import SPLIT_NAMES
 from railzoo.core.boxes import clusters
 from railzoo.core.errors import InputError
 from railzoo.core.samples import LabelledSet, Sample
@@ -66,7 +67,7 @@ def complete_splits(
         return replace(labelled, samples=samples)
     groups = [
         [pool[i] for i in members]
-        for members in _groups([samples[i] for i in pool], group, by_bogie)
+        for members in related_groups([samples[i] for i in pool], group, by_bogie)
     ]
     groups = [groups[i] for i in np.random.default_rng(seed).permutation(len(groups))]
     wanted = HELD_OUT_SHARE * len(pool)
@@ -99,12 +100,23 @@ def leave_out(labelled: LabelledSet, pattern: str) -> LabelledSet:
     return replace(labelled, samples=samples)
 
 
-def _groups(samples: list[Sample], pattern: str | None, by_bogie: bool) -> list[list[int]]:
-    """By `pattern`, else by folder, else by bogie or in blocks. Copies join their original."""
+def source_folder(sample: Sample) -> str:
+    """Its folder without the names of splits, so that a run in two splits is one run."""
+    parts = sample.image.parent.parts
+    return "/".join(part for part in parts if part.casefold() not in SPLIT_NAMES)
+
+
+def related_groups(
+    samples: list[Sample], pattern: str | None, by_bogie: bool, folders: int = 5
+) -> list[list[int]]:
+    """Indices of images that stay together. Copies join their original.
+
+    By `pattern`, else by folder if there are at least `folders`, else by bogie or in blocks.
+    """
     if pattern:
         keys = [group_of(sample, pattern) for sample in samples]
-    elif len({sample.image.parent for sample in samples}) >= 5:
-        keys = [str(sample.image.parent) for sample in samples]
+    elif len(set(map(source_folder, samples))) >= folders:
+        keys = list(map(source_folder, samples))
     elif by_bogie:
         keys = list(map(str, _bogie_numbers(samples)))
     else:

@@ -41,6 +41,14 @@ class Outlines:
 
 
 @dataclass(frozen=True)
+class CocoIds:
+    """The ids of an image and of the classes in its COCO file, which predictions refer to."""
+
+    image_id: int | str
+    categories: dict[int, str]
+
+
+@dataclass(frozen=True)
 class Sample:
     """One picture and its boxes, in the pixels of the upright picture."""
 
@@ -50,6 +58,7 @@ class Sample:
     crowds: Detections = field(default_factory=Detections.of)  # regions that are not scored
     split: str | None = None
     outlines: Outlines | None = None
+    coco: CocoIds | None = None
 
 
 @dataclass
