@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from railzoo.engine.experiments.comparing import compare as compare
     from railzoo.engine.experiments.sweeping import sweep as sweep
     from railzoo.engine.export.exporting import export_model as export_model
+    from railzoo.engine.listing import list_recipes as list_recipes
     from railzoo.engine.scoring import predict as predict
     from railzoo.engine.scoring import test as test
     from railzoo.engine.scoring import validate as validate
@@ -55,6 +56,7 @@ _HOMES = {
     "inspect_rail": "rail.api",
     "key_frames": "bogie.keyframes",
     "labels_from_review": "rail.report.review",
+    "list_recipes": "engine.listing",
     "load": "runtime.loading",
     "predict": "engine.scoring",
     "read_findings": "io.findings",

@@ -13,6 +13,7 @@ from railzoo.core.boxes import MIN_SCORE
 from railzoo.core.detections import Array, Detections
 from railzoo.core.instances import parts_of
 from railzoo.core.masks import CONDITIONS, OBSTRUCTION, Parts
+from railzoo.io.images import ImageReader, ImageSource, scaled
 from railzoo.runtime.engines import Graph, start_graph
 
 STRIDE = 32  # pictures are padded to a multiple of it
@@ -58,6 +59,14 @@ class PartModel:
     classifier: Graph | None
     engine_name: str = "torch"
     digest: str = ""
+
+    def predict(self, image: ImageSource) -> Detections:
+        """One image's parts in its own pixels, judged with no other view. See `detections`."""
+        reader = ImageReader(image)
+        pixels = scaled(reader.rgb(), self.card.spec.width)
+        parts = self.segment(pixels)[1]
+        preds = self.detections(parts, self.judge(pixels, parts, [None, None]))
+        return preds.with_boxes(preds.xyxy * reader.size[0] / pixels.shape[1])
 
     def segment(self, image: Array) -> tuple[Array, Parts]:
         """The class map, and its parts, obstructions aside."""

@@ -4,8 +4,6 @@ from argparse import ArgumentParser, Namespace
 from operator import attrgetter
 
 from railzoo.core.commands import TRUST, Commands, call, calling, exit_status
-from railzoo.core.shipped import plugin_models, recipes, sweeps
-from railzoo.io.files import read_text
 
 MORE = (
     "Any LightningCLI flag may follow, such as --trainer.max_time 00:00:07:00 or "
@@ -16,7 +14,7 @@ FIT_FLAGS = "Flags of `railzoo fit` may follow, such as --max_images 24000 or --
 
 
 def add_commands(commands: Commands) -> None:
-    listing = commands.add("list", help="list the recipes, sweeps and plug-in models")
+    listing = commands.add("list", help="list the recipes, and which of them come with weights")
     listing.set_defaults(call=_list)
 
     fit = _recipe_command(commands, "fit", "train a recipe on labelled pictures")
@@ -111,12 +109,9 @@ def _recipe_command(commands: Commands, name: str, purpose: str) -> ArgumentPars
 
 
 def _list(_: Namespace) -> None:
-    about = {}
-    for name, path in (recipes() | sweeps()).items():
-        first = read_text(path).partition("\n")[0].strip()
-        about[name] = first.removeprefix("# ") if first.startswith("#") else ""
-    about |= {name: f"A plug-in model: {path}" for name, path in plugin_models().items()}
-    print("\n".join(f"{name:24} {text}" for name, text in about.items()))
+    from railzoo.engine.listing import as_text, list_recipes
+
+    print(as_text(list_recipes()))
 
 
 def _compare(args: Namespace) -> int:
