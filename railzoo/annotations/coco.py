@@ -11,11 +11,13 @@ from pycocotools import mask as rle
 
 from railzoo.annotations.pairing import (
     NO_PICTURE,
+    NOT_SCORED,
     PictureIndex,
     checked_size,
     clean_boxes,
     note_unlabelled,
     split_in,
+    turned_box,
 )
 from railzoo.annotations.regions import decoded, encoded, filled
 from railzoo.core.detections import Array
@@ -25,6 +27,7 @@ from railzoo.io.documents import write_json
 from railzoo.io.files import read_text
 
 MAX_JSON_BYTES = 1 << 30
+CVAT_DEFAULT = "instances_default.json"  # its images that are in no subset
 
 
 class _Image(msgspec.Struct):
@@ -40,6 +43,13 @@ class _Annotation(msgspec.Struct):
     bbox: tuple[float, float, float, float]
     iscrowd: int | bool = 0
     segmentation: Any = None
+    attributes: Any = msgspec.UNSET  # CVAT's
+
+    def corners(self) -> list[float]:
+        x, y, width, height = self.bbox
+        rotation = self.attributes.get("rotation") if isinstance(self.attributes, dict) else 0
+        is_turned = isinstance(rotation, int | float) and not self.segmentation
+        return turned_box([x, y, x + width, y + height], float(rotation or 0) if is_turned else 0)
 
 
 class _Category(msgspec.Struct):
@@ -56,13 +66,15 @@ class _Document(msgspec.Struct):
 
 def read_coco(root: Path, pictures: list[Path], jsons: list[Path]) -> LabelledSet:
     documents = {path: document for path in jsons if (document := _parse(path)).images}
-    # Beside train.json and val.json, an all.json only repeats them.
-    documents = {p: d for p, d in documents.items() if split_in(p.relative_to(root))} or documents
+    splits = {path: split_in(path.relative_to(root)) for path in documents}
+    if any(splits.values()):  # beside train.json and val.json, an all.json only repeats them
+        documents = {p: d for p, d in documents.items() if splits[p] or p.name == CVAT_DEFAULT}
     names = [name for document in documents.values() for name in _class_names(document)]
     labelled, index = LabelledSet("COCO", list(dict.fromkeys(names))), PictureIndex(pictures)
     source_of: dict[Path, Path] = {}
+    crowded = set()
     for path, document in documents.items():
-        split = split_in(path.relative_to(root))
+        split, brushed = splits[path], _crowds_are_brush_masks(path, document)
         name_of = {category.id: category.name for category in document.categories}
         boxes = defaultdict(list)
         for item in document.annotations:
@@ -85,20 +97,37 @@ def read_coco(root: Path, pictures: list[Path], jsons: list[Path]) -> LabelledSe
             if not (size := checked_size(labelled, image, (entry.width, entry.height), path)):
                 continue
             items = boxes[str(entry.id)]
-            corners = [[x, y, x + w, y + h] for x, y, w, h in (item.bbox for item in items)]
+            corners = [item.corners() for item in items]
             labels = [labelled.classes.index(name_of[item.category_id]) for item in items]
-            found = clean_boxes(labelled, image, size, corners, labels)
-            plain = [i for i, item in enumerate(items) if not item.iscrowd]
-            crowds = [i for i, item in enumerate(items) if item.iscrowd]
+            marked = clean_boxes(labelled, image, size, corners, labels)
+            is_crowd = [
+                bool(item.iscrowd) and not (brushed and item.segmentation) for item in items
+            ]
+            plain = [i for i, crowd in enumerate(is_crowd) if not crowd]
+            if crowds := [i for i, crowd in enumerate(is_crowd) if crowd]:
+                crowded.add(path)
             regions = [partial(_mask, item.segmentation, size, path) for item in items]
             outlines = Outlines([regions[i] for i in plain], [regions[i] for i in crowds])
             drawn = outlines if all(item.segmentation for item in items) else None
-            ids = CocoIds(entry.id, name_of)
+            below = image.parent.relative_to(root) if image.is_relative_to(root) else Path()
+            own, ids = split or split_in(below), CocoIds(entry.id, name_of)
             labelled.samples.append(
-                Sample(image, size, found[plain], found[crowds], split, drawn, ids)
+                Sample(image, size, marked[plain], marked[crowds], own, drawn, ids)
             )
+    for path in sorted(crowded):
+        labelled.note(NOT_SCORED, path)
     note_unlabelled(labelled, pictures)
     return labelled
+
+
+def _crowds_are_brush_masks(path: Path, document: _Document) -> bool:
+    """CVAT sets `iscrowd` on every mask that was painted with its brush."""
+    items = document.annotations
+    return (
+        path.name == CVAT_DEFAULT
+        or any(isinstance(item.attributes, dict) for item in items)
+        or all(item.iscrowd for item in items)
+    )
 
 
 def _mask(outline: Any, size: tuple[int, int], source: Path) -> Array:

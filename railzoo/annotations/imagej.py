@@ -6,6 +6,7 @@ import zipfile
 from collections import defaultdict
 from functools import reduce
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from roifile import ROI_TYPE, ImagejRoi
@@ -26,6 +27,8 @@ from railzoo.io.files import read_bytes
 MAX_ROI_BYTES = 64 << 20  # of one file, or of all in a zip once unpacked
 AREAS = ROI_TYPE.POLYGON, ROI_TYPE.RECT, ROI_TYPE.OVAL, ROI_TYPE.FREEHAND, ROI_TYPE.TRACED
 UNNAMED = "part"
+MOVE_TO, POINTS_OF_COMMAND = 0, {0: 1, 1: 1, 2: 2, 3: 3, 4: 0}  # move, line, two curves, close
+CURVE_POINTS = 24
 
 
 def read_imagej(root: Path, pictures: list[Path], files: list[Path]) -> LabelledSet:
@@ -84,5 +87,28 @@ def roi_mask(roi: ImagejRoi, size: tuple[int, int], source: object) -> Array | N
     """None for a line or points. Where a composite's paths overlap, there is a hole."""
     if roi.roitype not in AREAS:
         return None
-    paths = (filled([path], size, source) for path in roi.coordinates(multi=True))
-    return reduce(np.bitwise_xor, paths, np.zeros(size[::-1], np.uint8))
+    curved = roi.multi_coordinates is not None
+    paths = _flattened(roi.multi_coordinates, source) if curved else roi.coordinates(multi=True)
+    masks = (filled([path], size, source) for path in paths)
+    return reduce(np.bitwise_xor, masks, np.zeros(size[::-1], np.uint8))
+
+
+def _flattened(commands: Any, source: object) -> list[Array]:
+    """A Java path as polygons. Each command is its number, then the x and y of its points."""
+    from scipy.interpolate import BPoly  # slow to load, and seldom needed
+
+    paths: list[list[Array]] = []
+    at = 0
+    while at < len(commands):
+        command, count = commands[at], POINTS_OF_COMMAND.get(commands[at], len(commands))
+        values = commands[at + 1 : at + 1 + 2 * count]
+        if len(values) < 2 * count or not (paths or command == MOVE_TO):
+            raise InputError(f"{source}: its outline is damaged. Save it again from ImageJ.")
+        points, at = np.reshape(values, (-1, 2)), at + 1 + 2 * count
+        if command == MOVE_TO:
+            paths.append([])
+        elif count > 1:
+            bezier = BPoly(np.vstack([paths[-1][-1], points])[:, None], [0, 1])
+            points = bezier(np.linspace(0, 1, CURVE_POINTS)[1:])
+        paths[-1] += list(points)
+    return [np.array(path) for path in paths]

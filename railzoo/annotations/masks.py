@@ -19,7 +19,7 @@ from railzoo.core.detections import Array
 from railzoo.core.errors import InputError
 from railzoo.core.masks import IGNORED
 from railzoo.core.samples import LabelledSet
-from railzoo.io.images import decoding, upright_size
+from railzoo.io.images import check_size, decoding
 
 FOLDERS = {"mask", "masks", "labels", "annotations", "gt", "ground_truth", "segmentationclass"}
 SUFFIX = re.compile(r"[-_.](mask|label|gt)$", re.IGNORECASE)
@@ -57,7 +57,9 @@ def read_masks(root: Path, files: list[Path], names: list[str] | None) -> Labell
 
 def _ids(file: Path, classes: int) -> Array:
     with decoding(file), Image.open(file) as opened:
-        upright_size(opened)  # for its limit
+        check_size(opened.size)
+        if getattr(opened, "n_frames", 1) > 1:
+            raise InputError("a mask with several pages; save one in each file")
         lossy, upright = opened.format == "JPEG", ImageOps.exif_transpose(opened)
         numbered = upright.mode[0] in "PIL" and upright.mode != "LA"
         values = np.atleast_3d(np.asarray(upright if numbered else upright.convert("RGB")))

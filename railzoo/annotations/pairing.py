@@ -1,6 +1,7 @@
 """What all annotation readers share: pairing labels with pictures, and cleaning boxes."""
 
 import os
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from pathlib import Path, PurePath
@@ -18,18 +19,32 @@ SPLIT_NAMES = {
     **dict.fromkeys(("val", "valid", "validation"), "val"),
     **dict.fromkeys(("test", "testing"), "test"),
 }
+FILLER_WORDS = {"obj", "data", "set", "split", "images", "imgs", "labels", "masks", "annotations"}
+NOT_SCORED = "label files with crowds or `difficult` objects, which are neither learnt nor scored"
 NO_PICTURE = "labels with no picture, left out"
 MANY_NAMESAKES = 8
 
 
 def split_in(path: PurePath) -> str | None:
-    """The split that a relative path names, as in `images/val/…` or `instances_train2017.json`."""
-    for part in reversed(path.parts):
-        word = part.casefold().removesuffix(".json").rpartition("_")[2].rstrip("0123456789")
-        word = word.removesuffix("set")
-        if word in SPLIT_NAMES:
-            return SPLIT_NAMES[word]
-    return None
+    """The split that a relative path names, as in `images/val/…` or `instances_train2017.json`.
+
+    A held-out split anywhere in the path wins, since here a `train` may be one on rails.
+    """
+    named = [split for part in reversed(path.parts) if (split := _split_named(part))]
+    return next((split for split in named if split != "train"), named[0] if named else None)
+
+
+def _split_named(name: str) -> str | None:
+    is_file = name.casefold().endswith(".json")
+    stem = name.casefold().removesuffix(".json")
+    words = [word.removesuffix("set") or word for word in re.findall(r"[^\W\d_]+", stem)]
+    telling = [word for word in words if word not in FILLER_WORDS]
+    if not telling or not (split := SPLIT_NAMES.get(telling[-1])):
+        return None
+    if split != "train" or is_file:
+        return split if len(telling) == 1 or words[-1] == telling[-1] else None
+    numbered = re.search(r"\d", re.sub(r"(?<!\d)20\d\d$", "", stem))  # a year is as in COCO
+    return None if numbered or len(telling) > 1 else split  # as `train03` or `coal train`
 
 
 class PictureIndex:
@@ -85,6 +100,16 @@ def note_unlabelled(labelled: LabelledSet, pictures: Iterable[Path]) -> None:
     for image in pictures if labelled.samples else []:
         if image not in read:
             labelled.note("pictures that no label file lists, left out", image)
+
+
+def turned_box(xyxy: Sequence[float], degrees: float) -> list[float]:
+    """The bounds of a box that was turned about its middle, as CVAT's `rotation` says."""
+    if not degrees:
+        return list(xyxy)
+    corners, angle = np.reshape(xyxy, (2, 2)), np.radians(degrees)
+    cos, sin = abs(np.cos(angle)), abs(np.sin(angle))
+    half = np.abs(corners[1] - corners[0]) @ np.array([[cos, sin], [sin, cos]]) / 2
+    return [*(corners.mean(0) - half), *(corners.mean(0) + half)]
 
 
 def clean_boxes(

@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache
@@ -19,6 +19,8 @@ from railzoo.io.files import frame_number, stamp_of
 
 HELD_OUT_SHARE = 0.15
 BLOCK_SHARE = 0.05  # of the pictures: how many neighbours stay together when no groups are known
+ROBOFLOW_COPY = re.compile(r"(.+)\.rf\.\w+\.\w+$")
+MAX_COPIES = 50  # as Roboflow makes; more that share a name were uploaded under one
 
 
 def _search(pattern: str, sample: Sample, flag: str) -> re.Match[str] | None:
@@ -62,6 +64,7 @@ def complete_splits(
     """Give every picture a split. Given splits are kept; a missing `val` is taken from `train`."""
     given = {sample.split for sample in labelled.samples} - {None}
     samples = [replace(sample, split=sample.split or "train") for sample in labelled.samples]
+    samples = _without_leaks(samples, labelled)
     pool = [index for index, sample in enumerate(samples) if sample.split == "train"]
     if "val" in given or not pool:
         return replace(labelled, samples=samples)
@@ -122,12 +125,32 @@ def related_groups(
     else:
         block = max(1, round(BLOCK_SHARE * len(samples)))
         keys = [str(index // block) for index in range(len(samples))]
-    for copy, original in copies(samples):
+    first: dict[str, int] = {}
+    augmented = [(n, first.setdefault(name, n)) for n, name in _sources(samples).items()]
+    for copy, original in [*augmented, *copies(samples)]:
         keys[copy] = keys[original]
     groups = defaultdict(list)
     for index, key in enumerate(keys):
         groups[key].append(index)
     return list(groups.values())
+
+
+def _sources(samples: Sequence[Sample]) -> dict[int, str]:
+    """By index, the image that each of Roboflow's augmented copies was made from."""
+    matches = {n: ROBOFLOW_COPY.match(sample.image.name) for n, sample in enumerate(samples)}
+    sources = {n: match[1] for n, match in matches.items() if match}
+    counts = Counter(sources.values())
+    return {n: name for n, name in sources.items() if counts[name] <= MAX_COPIES}
+
+
+def _without_leaks(samples: list[Sample], labelled: LabelledSet) -> list[Sample]:
+    """Leave out the training copies of an image that is held out, and note them in `labelled`."""
+    sources = _sources(samples)
+    held_out = {name for n, name in sources.items() if samples[n].split != "train"}
+    leaks = {n for n, name in sources.items() if name in held_out and samples[n].split == "train"}
+    for index in sorted(leaks):
+        labelled.note("training copies of pictures in val or test, left out", samples[index].image)
+    return [sample for index, sample in enumerate(samples) if index not in leaks]
 
 
 def copies(samples: Sequence[Sample]) -> Iterator[tuple[int, int]]:

@@ -3,6 +3,7 @@
 import os
 from functools import lru_cache, partial
 from pathlib import Path, PureWindowsPath
+from typing import NamedTuple
 
 import numpy as np
 import yaml
@@ -27,6 +28,12 @@ NAME_FILES = ("classes.txt", "obj.names", "class_names.txt")
 NOT_LABELS = ("classes", "class_names", "readme", "license", "licence", "notes", *SPLIT_NAMES)
 
 
+class _Row(NamedTuple):
+    label: int
+    values: list[float]
+    where: str  # its file and line
+
+
 def read_yolo(
     root: Path, pictures: list[Path], texts: list[Path], names: Path, outlined: bool = False
 ) -> LabelledSet:
@@ -44,6 +51,10 @@ def read_yolo(
             label_of[image] = text
         elif text.name.casefold().split(".")[0] not in NOT_LABELS:
             labelled.note(NO_PICTURE, text)
+    rows_of = {image: _rows(text, len(classes), names) for image, text in label_of.items()}
+    poses = _names_keypoints(names) or any(
+        _has_visibilities(row.values) for rows in rows_of.values() for row in rows
+    )
     for image in [p for p in pictures if p in label_of or not outlined] if label_of else []:
         split = next((places[p] for p in (image, *image.parents) if p in places), None)
         if places and not split:
@@ -52,7 +63,8 @@ def read_yolo(
             source = label_of.get(image)
             if not source:
                 labelled.note("pictures with no label file, taken as clean", image)
-            shapes, labels = _rows(source, size, len(classes), names) if source else ([], [])
+            rows = rows_of.get(image, [])
+            shapes, labels = [_points(row, poses) * size for row in rows], [r.label for r in rows]
             corners = [[*points.min(0), *points.max(0)] for points in shapes]
             target = clean_boxes(labelled, source or image, size, corners, labels)
             split = split or split_in(image.parent.relative_to(root))
@@ -138,11 +150,8 @@ def _children(folder: Path, stamp: tuple[int, int]) -> dict[str, str]:
     return {name.casefold(): name for name in os.listdir(folder)}
 
 
-def _rows(
-    source: Path, size: tuple[int, int], classes: int, names: Path
-) -> tuple[list[Array], list[int]]:
-    """Each row's points in pixels, of which a box has two, and its class."""
-    shapes, labels = [], []
+def _rows(source: Path, classes: int, names: Path) -> list[_Row]:
+    rows = []
     for number, line in enumerate(read_text(source).splitlines(), 1):
         if not line.strip():
             continue
@@ -151,21 +160,35 @@ def _rows(
             label, *values = map(float, line.split())
         except ValueError as error:
             raise InputError(f"{where}: {error}. Use spaces and decimal points.") from error
-        if len(values) < 4 or len(values) % 2:
-            raise InputError(f"{where}: expected `class cx cy w h`, or a class and x y pairs.")
         if not (label.is_integer() and 0 <= label < classes):
             raise InputError(
                 f"{where}: class {label:g}, but {names.name} names {classes} classes "
                 f"(0 to {classes - 1}). Add its name there."
             )
-        if max(values) > 1.5:
-            raise InputError(f"{where}: looks like pixels. Divide by the picture's size.")
-        points = np.array(values).reshape(-1, 2) * size
-        if len(points) == 2:
-            points = points[0] + points[1] * np.array([[-0.5], [0.5]])
-        shapes.append(points)
-        labels.append(int(label))
-    return shapes, labels
+        rows.append(_Row(int(label), values, where))
+    return rows
+
+
+def _names_keypoints(names: Path) -> bool:
+    return names.name.casefold() not in NAME_FILES and "kpt_shape" in read_settings(names)
+
+
+def _has_visibilities(values: list[float]) -> bool:
+    """Whether a row can only be a box and key points, each as `x y visibility`."""
+    flags = set(values[6::3])
+    fits = len(values) > 4 and len(values) % 3 == 1 and flags <= {0, 1, 2}
+    return fits and (2 in flags or len(values) % 2 == 1)
+
+
+def _points(row: _Row, poses: bool) -> Array:
+    """A polygon's points or a box's two corners, as shares of the image. Key points are dropped."""
+    values = row.values[:4] if poses else row.values
+    if len(values) < 4 or len(values) % 2:
+        raise InputError(f"{row.where}: expected `class cx cy w h`, or a class and x y pairs.")
+    if max(values) > 1.5:
+        raise InputError(f"{row.where}: looks like pixels. Divide by the picture's size.")
+    points = np.reshape(values, (-1, 2))
+    return points[0] + points[1] * np.array([[-0.5], [0.5]]) if len(points) == 2 else points
 
 
 def write_yolo_labels(path: Path, boxes: Detections, size: tuple[int, int]) -> None:

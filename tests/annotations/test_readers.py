@@ -31,7 +31,7 @@ def write_yolo(root, boxes):
 
 def write_voc(root, boxes, size=SIZE):
     items = "".join(
-        f"<object><name>{CLASSES[label]}</name><difficult>1</difficult><bndbox><xmin>{x0}</xmin>"
+        f"<object><name>{CLASSES[label]}</name><difficult>0</difficult><bndbox><xmin>{x0}</xmin>"
         f"<ymin>{y0}</ymin><xmax>{x1}</xmax><ymax>{y1}</ymax></bndbox></object>"
         for x0, y0, x1, y1, label in boxes
     )
