@@ -29,6 +29,12 @@ class StripPlan(msgspec.Struct, frozen=True):
     upright_only: bool = False  # true for pictures that are not of rails: never turn them
     columns_alike: bool = True  # false for bogies, which unlike a rail change down a column
     deep_pixels: Literal["least-of-8-10-12-14-16-bits"] = "least-of-8-10-12-14-16-bits"
+    head_only: bool = False  # the labels all lay on the head, so boxes beside it are dropped
+
+    @property
+    def head_width(self) -> float:
+        """The usual head's width in network pixels."""
+        return self.rail_width_px * self.scale
 
 
 class DataSpec(msgspec.Struct, frozen=True):

@@ -1,100 +1,50 @@
-"""Find the rail head: the bright band that runs the whole length of a frame."""
+"""Find the rail heads in a frame."""
 
-from dataclasses import dataclass
+from dataclasses import replace
 
 import cv2
-import numpy as np
 
 from railzoo.core.detections import Array
 from railzoo.core.errors import NotInspectable
+from railzoo.rail.bands import upright_bands
+from railzoo.rail.geometry import STRIP_ASPECT, Rail, lies_sideways
+from railzoo.rail.tracing import trace_rails
 
-STRIP_ASPECT = 3  # a picture this many times as long as wide shows which way the rail runs
-HEAD_ONLY_WIDTH_PX = 512  # such a picture, if no wider than this, is the head alone
-COLUMNS, BLOCKS, ROWS_PER_BLOCK = 128, 16, 4  # of the thumbnail that is searched
-EDGE_LEVEL = 0.35  # of the way from the track bed's brightness to the head's
-MIN_CONTRAST = 0.12  # as a share of the head's brightness, after the square root
-MAX_ROUGHNESS = 0.3  # change from row to row on the head, as a share of its brightness
-MIN_WIDTH = 0.02  # of the frame
-MIN_GREY = 6  # a dimmer band is a streak in an unlit track bed
-STEADINESS = {10: 0.98, 30: 0.75}  # the least, by grey level: a dim band must prove more
-# So must a band that is wider than this share of the frame, or at its edge, as a wall or sky is.
-USUAL_WIDTH, ODD_STEADINESS = 0.26, 0.95
+HEAD_ONLY_WIDTH_PX = 512  # a long image that is no wider than this shows the head alone
+SURE = 0.95  # of upright rails: sideways ones are then not looked for
+MIN_CLARITY = 0.5  # of a band that the network did not take for a head
+MAX_HEAD_LENGTHS = 4  # in a short frame, by which a head is told from a joint on a sideways one
 
 
-@dataclass(frozen=True)
-class Rail:
-    """The head's edges, as shares of the frame's extent across the rail."""
+def find_rails(grey: Array, size: tuple[int, int]) -> list[Rail]:
+    """The one or two heads in `grey`, an image of `size` pixels that may have been shrunk since.
 
-    start: float
-    stop: float
-    sideways: bool = False
-
-    @property
-    def centre(self) -> float:
-        return (self.start + self.stop) / 2
-
-
-def lies_sideways(size: tuple[int, int]) -> bool:
-    """Whether a picture of the head alone shows it running from side to side."""
-    return size[0] >= STRIP_ASPECT * size[1]
-
-
-def find_rail(grey: Array, size: tuple[int, int]) -> Rail:
-    """Find the head in `grey`, a picture of `size` pixels that may have been shrunk since."""
-    if max(size) >= STRIP_ASPECT * min(size) and min(size) <= HEAD_ONLY_WIDTH_PX:
-        # A short, wide line-scan frame has the same shape as a head that lies sideways.
-        upright, clarity = _band(grey) if lies_sideways(size) else (None, 0.0)
-        if upright and clarity > 0.5 and min(size) <= 2 * size[0] * (upright.stop - upright.start):
-            return upright
-        return Rail(0.0, 1.0, lies_sideways(size))
-    upright, clarity = _band(grey)
-    if upright and clarity > 0.5:
-        return upright
-    # Sleepers are bright bands too, but they come in numbers, so none of them stands clear.
-    turned, turned_clarity = _band(grey.T)
-    if turned and turned_clarity > 0.5 and turned.start > 0 and turned.stop < 1:
-        return Rail(turned.start, turned.stop, sideways=True)
-    if upright:
-        return upright
-    raise NotInspectable("no rail", "no smooth, bright band runs the length of the frame")
+    They come in their order across the frame. Raises `NotInspectable` if there is none.
+    """
+    if max(size) < STRIP_ASPECT * min(size) or min(size) > HEAD_ONLY_WIDTH_PX:
+        if rails := _rails_on_track(grey):
+            return rails
+        raise NotInspectable("no rail", "no rail head runs the length of the frame")
+    if not lies_sideways(size):
+        return [Rail(0.0, 1.0)]
+    # A short, wide line-scan frame has the same shape as a head that lies sideways.
+    bands = upright_bands(grey)
+    rails = bands.rails if bands.clarity > MIN_CLARITY else []
+    wide = [rail for rail in rails if size[1] <= MAX_HEAD_LENGTHS * size[0] * rail.width]
+    return wide or [Rail(0.0, 1.0, sideways=True)]
 
 
-def _band(grey: Array) -> tuple[Rail | None, float]:
-    """The best upright band, and how far it stands above the next best, from 0 to 1."""
-    rows = grey[np.linspace(0, len(grey) - 1, BLOCKS * ROWS_PER_BLOCK).astype(int)]
-    lines = cv2.resize(rows.astype(np.float32), (COLUMNS, len(rows)), interpolation=cv2.INTER_AREA)
-    blocks = cv2.resize(lines, (COLUMNS, BLOCKS), interpolation=cv2.INTER_AREA)
-    # A low quantile along the rail forgets sleepers, stones and glare. The root keeps the
-    # dim shoulders of a head together with its polished running band.
-    profile = np.sqrt(np.sort(blocks, axis=0)[BLOCKS // 3])
-    smooth = cv2.blur(profile[None], (5, 1))[0]
-    peak = int(smooth.argmax())
-    beds = [np.sort(side)[len(side) // 3] for side in (profile[:peak], profile[peak:]) if len(side)]
-    bed = float(
-        beds[0] if peak > COLUMNS * 0.8 else beds[-1] if peak < COLUMNS * 0.2 else max(beds)
-    )
-    rise = float(smooth[peak]) - bed
-    if rise < max(MIN_CONTRAST * smooth[peak], 0.3) or smooth[peak] ** 2 < MIN_GREY:
-        return None, 0.0
-    low = np.flatnonzero(smooth < bed + EDGE_LEVEL * rise)
-    start = int(low[low < peak].max(initial=-1)) + 1
-    stop = int(low[low > peak].min(initial=COLUMNS))
-    head = lines[:, start:stop]
-    roughness = np.abs(head[1:] - head[:-1]).mean() / head.mean()
-    if stop - start < MIN_WIDTH * COLUMNS or roughness > MAX_ROUGHNESS:
-        return None, 0.0
-    around = slice(max(0, start - (stop - start) // 2), stop + (stop - start) // 2)
-    least = np.interp(smooth[peak] ** 2, list(STEADINESS), list(STEADINESS.values()))
-    if stop - start > USUAL_WIDTH * COLUMNS or start == 0 or stop == COLUMNS:
-        least = max(least, ODD_STEADINESS)
-    if _steadiness(np.sqrt(blocks[:, around]), profile[around]) < least:
-        return None, 0.0
-    rival = max(smooth[:start].max(initial=bed), smooth[stop:].max(initial=bed))
-    return Rail(start / COLUMNS, stop / COLUMNS), float(smooth[peak] - rival) / rise
-
-
-def _steadiness(blocks: Array, profile: Array) -> float:
-    """A rail looks the same all along: the correlation with `profile` of a third of the blocks."""
-    blocks, profile = blocks - blocks.mean(1, keepdims=True), profile - profile.mean()
-    sizes = np.sqrt((blocks**2).sum(1) * (profile @ profile))
-    return float(np.sort(blocks @ profile / (sizes + 1e-6))[-(BLOCKS // 3)])
+def _rails_on_track(grey: Array) -> list[Rail]:
+    """A straight head on an unlit bed, as most line-scan cameras show it, needs no network."""
+    bands = upright_bands(grey)
+    if bands.plain:
+        return bands.rails
+    rails, confidence = trace_rails(grey)
+    if confidence < SURE:
+        turned = cv2.transpose(grey)
+        turned_bands = upright_bands(turned)
+        sideways, turned_confidence = trace_rails(turned)
+        if turned_confidence > confidence:
+            sideways = turned_bands.rails if turned_bands.plain else sideways
+            return [replace(rail, sideways=True) for rail in sideways]
+    return rails or (bands.rails if bands.clarity > MIN_CLARITY else [])

@@ -6,14 +6,16 @@ from collections.abc import Sequence
 import numpy as np
 from msgspec import structs
 
-from railzoo.core.boxes import transposed
+from railzoo.core.boxes import areas, transposed
 from railzoo.core.card import StripPlan
+from railzoo.core.detections import Array
 from railzoo.core.errors import NotInspectable
 from railzoo.core.parallel import on_all_cores
 from railzoo.core.samples import Sample
 from railzoo.io.images import ImageReader
-from railzoo.rail.localisation import Rail, find_rail, lies_sideways
-from railzoo.rail.strips import across_and_along, shrink_for
+from railzoo.rail.geometry import Rail, Straightening, across_and_along, lies_sideways
+from railzoo.rail.localisation import find_rails
+from railzoo.rail.strips import head_zoom, on_head, search_shrink
 
 SMALL_BOX_PX = 13  # what the tenth percentile of box sizes should measure in the network
 RAIL_STRIP_WIDTHS = (64, 320)  # network pixels
@@ -21,6 +23,7 @@ PICTURE_WIDTHS = (64, 640)
 MAX_TILE_LENGTH = 640
 HEAD_MARGIN = 1.5  # a strip is at least this many heads wide: joints are wider than the head
 MIN_FOUND_SHARE = 0.8
+MIN_ON_HEAD = 0.9  # of a class's boxes
 MAX_PICTURES = 1000
 STRAY = 1.5  # a box that needs this many times the width of nearly all in each class
 
@@ -30,24 +33,23 @@ def fit_plan(
 ) -> StripPlan:
     """A plan whose strip holds the labelled boxes. If few frames show a rail, it is the frame."""
     samples = _telling(samples)
-    found = list(on_all_cores(_rail_of, samples)) if use_rail else []
-    pairs = [(sample, rail) for sample, rail in zip(samples, found, strict=False) if rail]
+    rails = list(on_all_cores(_rails_of, samples)) if use_rail else []
+    pairs = [(sample, own) for sample, own in zip(samples, rails, strict=False) if own]
     whole = len(pairs) < MIN_FOUND_SHARE * len(samples)
     if whole:
-        pairs = [(s, Rail(0.0, 1.0, use_rail and lies_sideways(s.size))) for s in samples]
+        pairs = [(s, [Rail(0.0, 1.0, use_rail and lies_sideways(s.size))]) for s in samples]
 
-    extents = np.array([across_and_along(sample.size, rail) for sample, rail in pairs])
+    extents = np.array([across_and_along(sample.size, own[0]) for sample, own in pairs])
     frame_width = Counter(extents[:, 0].tolist()).most_common(1)[0][0]
-    usual = extents[:, 0] == frame_width
-    rail_widths = np.array([rail.stop - rail.start for _, rail in pairs]) * extents[:, 0]
-    rail_width = float(np.median(rail_widths[usual]))
-    zooms = np.where(usual, 1, rail_width / rail_widths)  # as `cut_strip` treats other cameras
-
-    widths, sizes = [], []
-    for (sample, rail), (across, _), zoom in zip(pairs, extents, zooms, strict=True):
-        xyxy = transposed(sample.target.xyxy) if rail.sideways else sample.target.xyxy
-        widths += list(2 * zoom * np.abs(xyxy[:, ::2] - rail.centre * across).max(1))
-        sizes += list(np.sqrt(sample.target.sizes.prod(1)) * zoom)
+    rail_widths = np.array([own[0].width for _, own in pairs]) * extents[:, 0]
+    rail_width = float(np.median(rail_widths[extents[:, 0] == frame_width]))
+    zooms, boxes = [], []
+    for (sample, own), (across, _) in zip(pairs, extents.tolist(), strict=True):
+        zooms.append(head_zoom(own[0], across, len(own), frame_width, rail_width))
+        boxes.append(zooms[-1] * _from_nearest_head(sample, own))
+    xyxy = np.concatenate(boxes)
+    widths = list(2 * np.abs(xyxy[:, ::2]).max(1))
+    sizes = list(np.sqrt(areas(xyxy)))
     width = min(HEAD_MARGIN * rail_width, frame_width)
     # One stray label must not cost every frame its resolution.
     labels = np.concatenate([sample.target.labels for sample, _ in pairs])
@@ -71,6 +73,7 @@ def fit_plan(
         tile_width=_round_up(width * scale, 16),
         tile_length=_round_up(min(length, MAX_TILE_LENGTH), 32),
         upright_only=not use_rail,
+        head_only=not whole and _all_on_head(on_head(xyxy, 0, rail_width), labels),
     )
 
 
@@ -89,12 +92,31 @@ def _telling(samples: Sequence[Sample]) -> list[Sample]:
     return [samples[index] for index in sorted({*even, *largest.ravel().tolist()})]
 
 
-def _rail_of(sample: Sample) -> Rail | None:
+def _rails_of(sample: Sample) -> list[Rail]:
     try:
-        grey = ImageReader(sample.image).grey(shrink_for(512 / min(sample.size)))
-        return find_rail(grey, sample.size)
+        return find_rails(ImageReader(sample.image).grey(search_shrink(sample.size)), sample.size)
     except NotInspectable:
-        return None
+        return []
+
+
+def _from_nearest_head(sample: Sample, rails: Sequence[Rail]) -> Array:
+    """A sample's boxes, upright and straightened, with x counted from their own head's middle."""
+    upright = transposed(sample.target.xyxy) if rails[0].sideways else sample.target.xyxy
+    across, along = across_and_along(sample.size, rails[0])
+    options = np.array(
+        [
+            Straightening(rail, across, along).boxes_from_frame(upright)
+            - np.array([rail.centre * across, 0] * 2)
+            for rail in rails
+        ]
+    )
+    nearest = np.abs(options[..., 0] + options[..., 2]).argmin(0)
+    return np.asarray(options[nearest, np.arange(len(upright))])
+
+
+def _all_on_head(lie_on_it: Array, labels: Array) -> bool:
+    """Whether nearly all boxes of every class do: someone may be training on fasteners."""
+    return all(lie_on_it[labels == label].mean() >= MIN_ON_HEAD for label in np.unique(labels))
 
 
 def _round_up(value: float, step: int) -> int:

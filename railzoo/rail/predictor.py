@@ -9,7 +9,7 @@ import numpy as np
 from railzoo.core.detections import Detections
 from railzoo.io.images import ImageReader, ImageSource
 from railzoo.rail.card import ModelCard
-from railzoo.rail.localisation import Rail
+from railzoo.rail.geometry import Rail
 from railzoo.rail.quality import DAMAGE_CLASSES, Appearance, Stretch
 from railzoo.rail.strips import Strip, cut_strips
 from railzoo.runtime.engines import Engine, start_engine

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cache
 
 import cv2
 import numpy as np
@@ -11,11 +12,16 @@ from railzoo.core.card import StripPlan
 from railzoo.core.detections import Array, Detections
 from railzoo.core.errors import NotInspectable
 from railzoo.io.images import ImageReader
-from railzoo.rail.localisation import Rail, find_rail, lies_sideways
+from railzoo.rail.geometry import Rail, Straightening, across_and_along, lies_sideways
+from railzoo.rail.localisation import find_rails
 from railzoo.rail.quality import Stretch, blind_stretches, require_exposed
 from railzoo.rail.tiles import cut_tiles, join_tiles
 
 MAX_ZOOM = 4
+SEARCH_PX = 448  # the shorter side at which another camera's frames are searched for rails
+# A head's width as a share of the usual one: the least on the training camera, whose worn heads
+# measure unevenly, and the range within which another camera's is not scaled.
+WORN_WIDTH, LIKE_WIDTHS = 0.3, (0.75, 1.3)
 MIN_KEPT = 0.5  # of a box's area
 OFF_THE_RAIL = "pictures with boxes off the rail, which would be lost"
 
@@ -47,16 +53,28 @@ class Strip:
         real = (found.centres[:, 1] < len(self.pixels)) | (
             found.xyxy[:, 1] < len(self.pixels) - found.sizes[:, 1] / 4
         )  # not in the padding
+        if plan.head_only:
+            start, stop = self.head
+            real &= on_head(found.xyxy, (start + stop) / 2, max(stop - start, plan.head_width))
         found = found.with_boxes(clip(self.to_frame(found.xyxy), self.frame_size))
         return found[real & (found.scores >= min_score) & (found.sizes > 0).all(1)]
 
     def to_frame(self, xyxy: Array) -> Array:
-        upright = (xyxy + np.array([self.left, 0] * 2)) / np.array(self.zoom * 2)
+        upright = xyxy + np.array([self.left, 0] * 2)
+        if not self.rail.straight:
+            upright = self._straightening.boxes_to_frame(upright)
+        upright = upright / np.array(self.zoom * 2)
         return transposed(upright) if self.rail.sideways else upright
 
     def from_frame(self, xyxy: Array) -> Array:
-        upright = transposed(xyxy) if self.rail.sideways else xyxy
-        return np.asarray(upright * np.array(self.zoom * 2) - np.array([self.left, 0] * 2))
+        upright = (transposed(xyxy) if self.rail.sideways else xyxy) * np.array(self.zoom * 2)
+        if not self.rail.straight:
+            upright = self._straightening.boxes_from_frame(upright)
+        return np.asarray(upright - np.array([self.left, 0] * 2))
+
+    @property
+    def _straightening(self) -> Straightening:
+        return Straightening(self.rail, *np.multiply(self.extent, self.zoom))
 
     def loses(self, xyxy: Array) -> int:
         """How many of these boxes, in frame pixels, lie mostly beside it."""
@@ -87,8 +105,10 @@ class Strip:
         ]
 
 
-def across_and_along(size: tuple[int, int], rail: Rail) -> tuple[int, int]:
-    return (size[1], size[0]) if rail.sideways else size
+def on_head(xyxy: Array, centre: float | Array, width: float | Array) -> Array:
+    """Which upright boxes lie mostly on a head of that `centre` and `width`, or cross it."""
+    shared = np.minimum(xyxy[:, 2], centre + width / 2) - np.maximum(xyxy[:, 0], centre - width / 2)
+    return np.asarray(shared >= MIN_KEPT * np.minimum(xyxy[:, 2] - xyxy[:, 0], width))
 
 
 def shrink_for(scale: float) -> int:
@@ -96,52 +116,83 @@ def shrink_for(scale: float) -> int:
     return next(factor for factor in (8, 4, 2, 1) if factor * scale <= 1 or factor == 1)
 
 
+def search_shrink(size: tuple[int, int]) -> int:
+    """How much an image of unknown scale is shrunk to be searched for rails."""
+    return shrink_for(SEARCH_PX / min(size))
+
+
 def cut_strips(
     image: ImageReader, plan: StripPlan, margin: int = 0, head_px: float | None = None
 ) -> list[Strip]:
-    """A strip for each rail in the frame, in their order across it."""
-    return [cut_strip(image, plan, margin, head_px)]
+    """A straight strip for each rail in the frame, in their order across it.
+
+    Each has `margin` more columns on each side than a tile has. `head_px` is the head's width in
+    this image, if the user knows it. Raises `NotInspectable` if the frame shows no rail.
+    """
+    decoded = cache(image.grey)
+    same_camera = plan.frame_width_px in image.size
+    grey = decoded(shrink_for(plan.scale) if same_camera else search_shrink(image.size))
+    require_exposed(grey)
+    if plan.find_rail:
+        rails = find_rails(grey, image.size)
+    else:
+        rails = [Rail(0.0, 1.0, lies_sideways(image.size) and not plan.upright_only)]
+    strips = []
+    for rail in rails:
+        across, _ = across_and_along(image.size, rail)
+        scale = plan.scale * head_zoom(
+            rail, across, len(rails), plan.frame_width_px, plan.rail_width_px, head_px
+        )
+        if not head_px and rail.width * across * scale > plan.tile_width:
+            scale = plan.head_width / (rail.width * across)
+        if scale > MAX_ZOOM * max(plan.scale, 1):
+            raise NotInspectable("too small", f"the rail is only {rail.width * across:.0f} px wide")
+        shrink, columns = shrink_for(scale), plan.tile_width + 2 * margin
+        strips.append(_cut(decoded(shrink), shrink, scale, rail, columns, image.size))
+    return strips
 
 
 def cut_strip(
     image: ImageReader, plan: StripPlan, margin: int = 0, head_px: float | None = None
 ) -> Strip:
-    """Find the rail and cut it out, with `margin` more columns on each side than a tile has.
+    """As `cut_strips`, for the rail that is nearest the frame's middle."""
+    strips = cut_strips(image, plan, margin, head_px)
+    return min(strips, key=lambda strip: abs(strip.rail.centre - 0.5))
 
-    `head_px` is the head's width in this picture, if the user knows it.
-    """
-    same_camera = plan.frame_width_px in image.size
-    shrink = shrink_for(plan.scale if same_camera else 512 / min(image.size))
-    grey = image.grey(shrink)
-    require_exposed(grey)
-    if plan.find_rail:
-        rail = find_rail(grey, image.size)
-    else:
-        rail = Rail(0.0, 1.0, lies_sideways(image.size) and not plan.upright_only)
 
-    across, _ = across_and_along(image.size, rail)
-    scale, measured = plan.scale, (rail.stop - rail.start) * across
-    # Worn heads measure unevenly, so only another camera's are made as wide as in training.
-    if head_px or across != plan.frame_width_px or measured * scale > plan.tile_width:
-        scale *= plan.rail_width_px / (head_px or measured)
-        if scale > MAX_ZOOM * max(plan.scale, 1):
-            raise NotInspectable("too small", f"the rail is only {measured:.0f} px wide")
-        if shrink_for(scale) != shrink:
-            shrink = shrink_for(scale)
-            grey = image.grey(shrink)
+def head_zoom(
+    rail: Rail,
+    across: int,
+    rails: int,
+    usual_frame_px: int,
+    usual_head_px: float,
+    head_px: float | None = None,
+) -> float:
+    """The factor that makes one of a frame's `rails` heads as wide as the training camera's."""
+    share = (head_px or rail.width * across) / usual_head_px
+    same_camera = usual_frame_px in (across, across / rails) and share >= WORN_WIDTH
+    like_camera = rail.width < 1 and LIKE_WIDTHS[0] <= share <= LIKE_WIDTHS[1]
+    return 1.0 if (same_camera or like_camera) and not head_px else 1 / share
+
+
+def _cut(
+    grey: Array, shrink: int, scale: float, rail: Rail, columns: int, size: tuple[int, int]
+) -> Strip:
+    """`grey` is the frame at 1/`shrink` of its `size`; the strip is at `scale` of that size."""
     if rail.sideways:
         grey = cv2.transpose(grey)
     height, width = grey.shape
     if scale * shrink != 1:
-        size = max(1, round(width * scale * shrink)), max(1, round(height * scale * shrink))
-        grey = cv2.resize(
-            grey, size, interpolation=cv2.INTER_AREA if size[0] < width else cv2.INTER_LINEAR
-        )
+        scaled = max(1, round(width * scale * shrink)), max(1, round(height * scale * shrink))
+        how = cv2.INTER_AREA if scaled[0] < width else cv2.INTER_LINEAR
+        grey = cv2.resize(grey, scaled, interpolation=how)
     zoom = grey.shape[1] / width / shrink, grey.shape[0] / height / shrink
-
-    columns = plan.tile_width + 2 * margin
     left = round(rail.centre * grey.shape[1] - columns / 2)
-    pixels = np.zeros((len(grey), columns), np.uint8)
-    seen = grey[:, max(left, 0) : left + columns]
-    pixels[:, max(-left, 0) : max(-left, 0) + seen.shape[1]] = seen
-    return Strip(pixels, left, zoom, rail, image.size)
+    if rail.straight:
+        pixels = np.zeros((len(grey), columns), np.uint8)
+        seen = grey[:, max(left, 0) : left + columns]
+        pixels[:, max(-left, 0) : max(-left, 0) + seen.shape[1]] = seen
+    else:
+        extent = np.multiply(across_and_along(size, rail), zoom)
+        pixels = Straightening(rail, *extent).pixels(grey, left, columns)
+    return Strip(pixels, left, zoom, rail, size)

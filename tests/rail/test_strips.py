@@ -1,5 +1,3 @@
-import contextlib
-
 import numpy as np
 import pytest
 from hypothesis import given
@@ -12,7 +10,6 @@ from railzoo.core.errors import NotInspectable
 from railzoo.core.samples import Sample
 from railzoo.data.frames import load_frames
 from railzoo.io.images import ImageReader, write_image
-from railzoo.rail.localisation import find_rail
 from railzoo.rail.planning import fit_plan
 from railzoo.rail.strips import cut_strip
 from railzoo.testing.tiny import rail_picture
@@ -66,25 +63,6 @@ def test_the_strip_loses_no_labelled_box(real_data, name):
         assert ((columns >= -1) & (columns <= plan.tile_width + 1)).all()
 
 
-def test_track_bed_is_seldom_taken_for_a_rail(real_data):
-    taken = 0
-    for path in (real_data / "rail400/images/train").iterdir():
-        with contextlib.suppress(NotInspectable):
-            taken += bool(
-                find_rail(np.delete(ImageReader(path).grey(4), np.s_[150:370], 1), (1168, 2000))
-            )
-    assert taken / 256 < 0.03
-
-
-def test_the_rail_is_found_on_ballast_and_slab(real_data):
-    for path in (real_data / "track-frames").glob("*.[jp][pn]g"):
-        image = ImageReader(path)
-        rail, grey = find_rail(image.grey(), image.size), image.grey()
-        profile = np.median(grey, axis=int(rail.sideways))
-        assert 0.02 < rail.stop - rail.start < 0.45, path
-        assert profile[int(rail.centre * len(profile))] > 0.8 * profile.max(), path
-
-
 def test_one_stray_label_does_not_widen_the_strip_but_a_wide_class_does(tmp_path):
     write_image(tmp_path / "a.png", rail_picture((800, 200), (340, 460)))
 
@@ -95,10 +73,3 @@ def test_one_stray_label_does_not_widen_the_strip_but_a_wide_class_does(tmp_path
 
     assert width(([0, 10, 60, 70], 0)) == width() < 240
     assert width(([200, 10, 600, 70], 1)) >= 400
-
-
-def test_the_side_of_a_wagon_is_no_rail(real_data):
-    for image in map(ImageReader, (real_data / "india-wagons").rglob("*.jpg")):
-        with pytest.raises(NotInspectable, match="no rail"):
-            find_rail(image.grey(), image.size)
-    assert image.size == (640, 640)

@@ -8,9 +8,9 @@ from railzoo.core.errors import NotInspectable
 from railzoo.core.parallel import cores, on_all_cores
 from railzoo.io.files import stamp_of
 from railzoo.rail.findings import FrameRecord, RailRecord
+from railzoo.rail.geometry import across_and_along
 from railzoo.rail.inspection.sources import frame_digest
 from railzoo.rail.predictor import Prediction, RailDetector
-from railzoo.rail.strips import across_and_along
 
 
 @dataclass(frozen=True)
