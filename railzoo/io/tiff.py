@@ -45,7 +45,7 @@ class Tiff:
         self.inverted = self._page.photometric == PHOTOMETRIC.MINISWHITE
 
     def _main_page(self) -> Any:
-        pages = list(islice(self._file.pages, MAX_PAGES))
+        pages: list[Any] = list(islice(self._file.pages, MAX_PAGES))
         if not pages:
             raise InputError("the file is cut short or damaged")
         main, *others = sorted(pages, key=lambda page: -_area(page))

@@ -63,7 +63,7 @@ class _Profile:
         roughness = np.abs(head[1:] - head[:-1]).mean() / head.mean()
         if stop - start < MIN_WIDTH * COLUMNS or roughness > MAX_ROUGHNESS:
             return None
-        least = np.interp(top**2, list(STEADINESS), list(STEADINESS.values()))
+        least = float(np.interp(top**2, list(STEADINESS), list(STEADINESS.values())))
         if stop - start > USUAL_WIDTH * COLUMNS or start == 0 or stop == COLUMNS:
             least = max(least, ODD_STEADINESS)
         return (start, stop, bed) if self._steadiness(_around(start, stop)) >= least else None
