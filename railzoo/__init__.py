@@ -23,10 +23,10 @@ if TYPE_CHECKING:
     from railzoo.engine.training import fit as fit
     from railzoo.io.findings import read_findings as read_findings
     from railzoo.rail.api import inspect_rail as inspect_rail
-    from railzoo.rail.report.review import labels_from_review as labels_from_review
     from railzoo.rail.simulate.runs import simulate_rail as simulate_rail
     from railzoo.rail.survey.api import diff as diff
     from railzoo.rail.survey.description import Survey as Survey
+    from railzoo.report.review import labels_from_review as labels_from_review
     from railzoo.runtime.loading import load as load
 
 __version__ = "0.2.0"
@@ -55,7 +55,7 @@ _HOMES = {
     "inspect_bogie": "bogie.api",
     "inspect_rail": "rail.api",
     "key_frames": "bogie.keyframes",
-    "labels_from_review": "rail.report.review",
+    "labels_from_review": "report.review",
     "list_recipes": "engine.listing",
     "load": "runtime.loading",
     "predict": "engine.scoring",

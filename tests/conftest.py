@@ -61,7 +61,7 @@ def browser():
     if not (program := shutil.which("chromium")):
         pytest.skip("chromium is not on the PATH")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
+        yield playwright.chromium.launch(executable_path=program, args=["--disable-gpu"])
 
 
 @pytest.fixture

@@ -46,6 +46,7 @@ class Job:
         commands: `(commands: Commands)`, which adds its commands to the parser.
         outputs: The names of the files that an inspection writes.
         recognises: `(image_path)` to whether that image is plainly an input of this job.
+        review: `(review_path, frames, out)`, which writes a saved review as training labels.
         shipped: Its shipped model's path without the suffix, which is `.onnx` and `.ckpt`.
     """
 
@@ -59,6 +60,7 @@ class Job:
     commands: Lazy
     outputs: Lazy | None = None
     recognises: Lazy | None = None
+    review: Lazy | None = None
     shipped: Path | None = None
 
     def shipped_file(self, suffix: str) -> Path:

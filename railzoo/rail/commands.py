@@ -44,10 +44,8 @@ def add_commands(commands: Commands) -> None:
 
     review = commands.add("review", help="turn a report's saved review into training labels")
     review.add_argument("review", metavar="review.json")
-    review.add_argument(
-        "--frames", required=True, metavar="DIR", help="the folder that was inspected"
-    )
-    review.add_argument("--out", required=True, metavar="DIR", help="a new folder, in YOLO layout")
+    review.add_argument("--frames", metavar="PATH", help="of a rail: the inspected folder or video")
+    review.add_argument("--out", required=True, metavar="DIR", help="a new folder for the labels")
     review.set_defaults(call=calling("labels_from_review"))
 
     track = commands.add("simulate rail", help="a run along one rail")

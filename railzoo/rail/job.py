@@ -14,5 +14,6 @@ JOB = Job(
     commands=Lazy("railzoo.rail.commands:add_commands"),
     outputs=Lazy("railzoo.rail.report.outputs:OUTPUTS"),
     recognises=Lazy("railzoo.rail.recognising:shows_a_rail"),
+    review=Lazy("railzoo.rail.report.review:write_labels"),
     shipped=WEIGHTS / "rail-fast",
 )

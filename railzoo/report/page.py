@@ -23,6 +23,7 @@ def write_page(template: str, path: Path, **values: Any) -> None:
         lstrip_blocks=True,
     )
     environment.globals["import_map"] = import_map
+    environment.filters["sentence"] = sentence
     with (
         atomic_write(path) as partial,
         partial.open("w", encoding="utf-8", errors="replace") as file,
@@ -42,6 +43,11 @@ def import_map(*folders: str) -> dict[str, dict[str, str]]:
             for path in modules
         }
     }
+
+
+def sentence(text: str) -> str:
+    """With a capital and a full stop. Unlike `str.capitalize`, it leaves the rest as it is."""
+    return f"{text[:1].upper()}{text[1:].rstrip('.')}."
 
 
 def data_url(media_type: str, content: bytes) -> str:

@@ -102,7 +102,7 @@ def assemble(
         status="incomplete" if coverage.not_inspected else "complete",
         frames=len(names),
         seconds=round(time.perf_counter() - started, 4),
-        model=model,
+        model=model | {"not_defects": not_defects},
         survey=placer.described(),
         coverage=coverage.finish(),
         warnings=list(warnings),

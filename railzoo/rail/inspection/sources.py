@@ -34,13 +34,13 @@ def frame_digest(root: Path, name: str) -> str:
     try:
         with frame_file(root, name).open("rb", buffering=0) as file:
             size = file.seek(0, os.SEEK_END)
-            digest = hashlib.blake2b(f"{size} {split_name(name)[1]}".encode(), digest_size=8)
+            digest = hashlib.sha256(f"{size} {split_name(name)[1]}".encode())
             for sample in range(DIGEST_SAMPLES):
                 file.seek(size * (2 * sample + 1) // (2 * DIGEST_SAMPLES))
                 digest.update(file.read(DIGEST_SAMPLE_BYTES))
     except OSError:
         return ""
-    return digest.hexdigest()
+    return digest.hexdigest()[:16]
 
 
 def read_frames(root: Path, names: Iterable[str]) -> Iterator[tuple[str, ImageReader]]:

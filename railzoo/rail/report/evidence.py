@@ -1,8 +1,8 @@
-"""Small pictures of findings, cut from their frames."""
+"""Pictures of findings, cut from their frames at real pixels."""
 
-from base64 import b64encode
+from collections import defaultdict
 from collections.abc import Iterator
-from functools import lru_cache
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import cv2
@@ -10,51 +10,102 @@ import numpy as np
 
 from railzoo.core.detections import Array
 from railzoo.core.errors import NotInspectable
+from railzoo.core.masks import window_of
 from railzoo.core.parallel import on_all_cores
 from railzoo.io.images import ImageReader, encode
-from railzoo.rail.findings import Box, Finding, Inspection
-from railzoo.rail.strips import shrink_for
+from railzoo.rail.findings import Finding, Inspection, PlacedFrame, Span
+from railzoo.rail.inspection.sources import read_frames
+from railzoo.report.page import data_url
 
-CROP_PX = 160
-CONTEXT = 1.3  # a crop is this much larger than its box, or than the head
-MAX_PIECES = 3
-
-Crop = tuple[str, list[float]]  # a JPEG in base 64, and the box's x, y, width and height in %
-
-
-def evidence(inspection: Inspection, frames: Path) -> Iterator[list[Crop]]:
-    """For each finding in turn, a crop from each of its first few frames that can still be read."""
-    head = inspection.coverage.head_width_px or CROP_PX
-
-    @lru_cache(4)
-    def grey(name: str, shrink: int) -> Array:
-        return ImageReader(frames / name).grey(shrink)
-
-    def crop(box: Box) -> list[Crop]:
-        x0, y0, x1, y1 = box.xyxy
-        side = CONTEXT * max(head, x1 - x0, y1 - y0)
-        shrink = shrink_for(0.6 * CROP_PX / side)
-        try:
-            return [_cut(grey(box.frame, shrink), np.array(box.xyxy) / shrink, side / shrink)]
-        except NotInspectable:
-            return []
-
-    def crops(finding: Finding) -> list[Crop]:
-        return [piece for box in finding.boxes[:MAX_PIECES] for piece in crop(box)]
-
-    return on_all_cores(crops, inspection.findings)
+MARGIN_PX = 24  # at least, around a box
+BESIDE_HEAD, ALONG_HEAD = 0.08, 1.5  # in head widths: shown on each side, and the least length
+MANY_BOXES = 1000  # with more, pictures have only the margin, so that the page opens quickly
+MIN_NEW = 0.2  # of a box's length that no earlier one shows, for it to get a picture
+QUALITY = 75
 
 
-def _cut(grey: Array, xyxy: Array, side: float) -> Crop:
-    frame = np.array(grey.shape[::-1])
-    size = np.minimum(int(np.ceil(side)), frame)
-    corner = np.clip((xyxy[:2] + xyxy[2:] - size) / 2, 0, frame - size).astype(int)
-    pixels = grey[corner[1] : corner[1] + size[1], corner[0] : corner[0] + size[0]]
-    if size.max() > CROP_PX:
-        shown = np.maximum(size * CROP_PX // size.max(), 1)
-        pixels = cv2.resize(pixels, shown.tolist(), interpolation=cv2.INTER_AREA)
-    # Line-scan frames are often dark; this curve lets the eye see what the network does.
+@dataclass(frozen=True)
+class Piece:
+    """The picture of one box of a finding."""
+
+    finding: int  # its id
+    box: int  # its index in the finding
+    at: tuple[int, ...] = ()  # the xyxy that it covers in the frame
+    href: str = ""  # a JPEG, as a data URL
+
+
+class Evidence:
+    """Cuts pieces from the frames below `root`.
+
+    With `keep`, each is cut only once, for a report that is rewritten as frames arrive.
+    """
+
+    def __init__(self, root: Path, keep: bool = False) -> None:
+        self.root, self.keep = root, keep
+        self._kept: dict[tuple[str, str, tuple[float, ...]], Piece] = {}
+
+    def pieces(self, inspection: Inspection) -> Iterator[Piece]:
+        """Enough to show all of each finding, from the frames that can still be read."""
+        frames = {frame.name: frame for frame in inspection.placed_frames}
+        boxes = [(f, n, f.boxes[n]) for f in inspection.findings for n in _needed(f, frames)]
+        wanted = defaultdict[str, list[tuple[Finding, int]]](list)
+        for finding, index, box in boxes:
+            if kept := self._kept.get((box.frame, frames[box.frame].digest, box.xyxy)):
+                yield replace(kept, finding=finding.id, box=index)
+            else:
+                wanted[box.frame].append((finding, index))
+
+        def cut(named: tuple[str, ImageReader]) -> list[Piece]:
+            name, image = named
+            try:
+                grey = image.grey()
+            except NotInspectable:
+                return []
+            pieces = []
+            for finding, index in wanted[name]:
+                xyxy = finding.boxes[index].xyxy
+                shown = _surroundings(xyxy, frames[name], finding, len(boxes) <= MANY_BOXES)
+                at = np.clip(shown, 0, image.size * 2).astype(int).tolist()
+                if (pixels := grey[window_of(at)]).size:
+                    pieces.append(Piece(finding.id, index, tuple(at), _brightened_jpeg(pixels)))
+                    if self.keep:
+                        self._kept[name, frames[name].digest, xyxy] = pieces[-1]
+            return pieces
+
+        for pieces in on_all_cores(cut, read_frames(self.root, wanted)):
+            yield from pieces
+
+
+def _needed(finding: Finding, frames: dict[str, PlacedFrame]) -> Iterator[int]:
+    """The indices of its boxes, without further views of the same rail in overlapping frames."""
+    shown: list[Span] = []
+    for index, box in enumerate(finding.boxes):
+        frame = frames[box.frame]
+        start, stop = (frame.start_px + row for row in box.xyxy[0 if frame.sideways else 1 :: 2])
+        shared = sum(max(min(stop, b) - max(start, a), 0) for a, b in shown)
+        if shared <= (1 - MIN_NEW) * (stop - start):
+            shown.append((start, stop))
+            yield index
+
+
+def _surroundings(
+    xyxy: tuple[float, ...], frame: PlacedFrame, finding: Finding, whole_head: bool
+) -> Array:
+    """The box with its margin, and if asked the head around it. It may pass the frame's edges."""
+    turn = [1, 0, 3, 2] if frame.sideways else [0, 1, 2, 3]
+    left, top, right, bottom = np.take(xyxy, turn) + MARGIN_PX * np.array([-1, -1, 1, 1])
+    heads = frame.heads[finding.rail_number - 1 : finding.rail_number]
+    if whole_head and heads and (head := heads[0]):
+        width = head[1] - head[0]
+        left = min(left, head[0] - BESIDE_HEAD * width)
+        right = max(right, head[1] + BESIDE_HEAD * width)
+        more = max(ALONG_HEAD * width - (bottom - top), 0) / 2
+        top, bottom = top - more, bottom + more
+    return np.take([left, top, right, bottom], turn)
+
+
+def _brightened_jpeg(pixels: Array) -> str:
+    """Line-scan frames are often dark; this curve lets the eye see what the network does."""
     curve = 255 * (np.arange(256) / max(int(pixels.max()), 1)) ** 0.7
-    image = encode(cv2.LUT(pixels, curve.clip(0, 255).astype(np.uint8)), quality=75)
-    place = 100 * np.r_[xyxy[:2] - corner, xyxy[2:] - xyxy[:2]] / np.tile(size, 2)
-    return b64encode(image).decode(), place.round(1).tolist()
+    brightened = cv2.LUT(pixels, curve.clip(0, 255).astype(np.uint8))
+    return data_url("image/jpeg", encode(brightened, quality=QUALITY))

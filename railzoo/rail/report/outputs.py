@@ -10,9 +10,8 @@ from railzoo.core.findings import FINDINGS, GAPS, REPORT, TABLE
 from railzoo.io.documents import write_json
 from railzoo.io.tables import write_csv
 from railzoo.rail.findings import Finding, Inspection
-from railzoo.rail.report.evidence import evidence
-from railzoo.rail.report.review import REVIEW_FORMAT
-from railzoo.report.page import write_page
+from railzoo.rail.report.evidence import Evidence
+from railzoo.rail.report.page import write_report
 
 MAP = "findings.geojson"
 OUTPUTS = (FINDINGS, TABLE, GAPS, MAP, REPORT)
@@ -20,7 +19,7 @@ JOURNAL = "unfinished.jsonl"
 FIELDS = [name for name in Finding.__struct_fields__ if name != "boxes"]
 
 
-def write_outputs(inspection: Inspection, folder: Path, frames: Path | None) -> None:
+def write_outputs(inspection: Inspection, folder: Path, frames: Path | Evidence | None) -> None:
     """Write the result files to an empty `folder`; given the folder of `frames`, the report too."""
     survey = inspection.survey
     write_csv(
@@ -54,11 +53,6 @@ def write_outputs(inspection: Inspection, folder: Path, frames: Path | None) -> 
     if frames:
         write_report(inspection, frames, folder / REPORT)
     write_json(folder / FINDINGS, inspection)
-
-
-def write_report(inspection: Inspection, frames: Path, path: Path) -> None:
-    run, crops = msgspec.to_builtins(inspection), evidence(inspection, frames)
-    write_page("rail.html", path, run=run, crops=crops, review_format=REVIEW_FORMAT)
 
 
 def summary(inspection: Inspection) -> str:

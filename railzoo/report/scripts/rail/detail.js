@@ -1,0 +1,64 @@
+// One finding in the viewer.
+import { coordinates, framesOf, measure, origin, placeText, showOnMap } from "rail/columns.js";
+import { laidOut, piecesOf, whyNoPicture } from "rail/evidence.js";
+import { markMissed } from "rail/missed.js";
+import { hasScale, railName } from "rail/run.js";
+import { sizeOf } from "ui/boxes.js";
+import { button, element, facts } from "ui/dom.js";
+import { picture } from "ui/picture.js";
+import { go, state } from "ui/state.js";
+import { capitalised } from "ui/text.js";
+import { gradeBadge, verdictOf } from "ui/work-order.js";
+
+const ZOOMS = [
+  ["Fit", ""],
+  ["Real pixels", "1"],
+  ["× 3", "3"],
+];
+
+function stage(row, pieces) {
+  if (!pieces.length) return whyNoPicture(row);
+  const { shapes, extent } = laidOut(pieces);
+  const whole = picture(extent, row.label, shapes);
+  if (Number(state.zoom) > 0) {
+    const [width, height] = sizeOf(extent).map((side) => `${side * state.zoom}px`);
+    Object.assign(whole.style, { width, height });
+  }
+  const zooms = ZOOMS.map(([text, zoom]) =>
+    button(text, () => go({ zoom }, { replace: true }), {
+      ariaPressed: String((state.zoom ?? "") === zoom),
+    }),
+  );
+  const note = element("small", {}, "Brightened, and scanned from left to right");
+  return [
+    element("div", { className: "zoomed" }, whole),
+    element("div", { className: "actions" }, zooms, note),
+  ];
+}
+
+export function viewer(bench) {
+  const row = bench.current;
+  if (!(row && state.open)) return null;
+  const pieces = piecesOf(row);
+  const side = [
+    element("p", {}, gradeBadge(row)),
+    facts([
+      ["Chainage", hasScale && placeText(row)],
+      ["Rail", railName(row.rail_number)],
+      ["Position", coordinates(row)],
+      ["Length", measure(row, "length")],
+      ["Width", measure(row, "width")],
+      ["Off centre", measure(row, "across")],
+      ["Code", row.code],
+      ["Confidence", row.score?.toFixed(2)],
+      ["Frames", framesOf(row).join(", ")],
+      ["Verdict", [verdictOf(row), origin(row)].filter(Boolean).join(", ")],
+    ]),
+    bench.controls(row),
+    row.verdict && button("Clear the verdict", () => bench.decide(row, null)),
+    button("Show on the map", () => showOnMap(row)),
+    pieces.length > 0 && button("Mark a missed defect here", () => markMissed(bench, pieces)),
+  ];
+  const title = `No. ${row.id}: ${capitalised(row.label)} at ${placeText(row)}`;
+  return { title, side, stage: stage(row, pieces), ...bench.stepping() };
+}

@@ -1,0 +1,170 @@
+// The list of findings with its filters, review, viewer and work order, for any job.
+//
+// A job gives:
+//   name, owns(record)  which job, and whether a verdict is on the frames that were inspected
+//   findings            each with `id`, `label`, `was`, `score`, and `boxes` with fingerprints
+//   grades              how pressing a finding can be, worst first: {name, tone, rank}
+//   graded(finding, label, verdict)   its `grade`, and whatever else follows from a verdict
+//   labelsFor(row)      what it can be relabelled as
+//   factsOf(row), revive(record)      what to store of a finding, and the finding from that
+//   forTraining(rows)   more keys for review.json
+//   filters, columns, tieBreak, csv, thumbnail(row)   the list
+//   viewer(bench)       the dialog's content, if the state opens it
+//   draw(bench)         the job's own parts of the page
+import { onKeys, verdictControls } from "ui/controls.js";
+import { button, byId, element, fill, say } from "ui/dom.js";
+import { chosen, cleared, described, filterBar } from "ui/filters.js";
+import { Review } from "ui/review.js";
+import { openReview, saveReview } from "ui/review-file.js";
+import { go, onStateChange, state } from "ui/state.js";
+import { summaryTiles } from "ui/summary.js";
+import { drawTable, PAGE, sortColumn, sorted } from "ui/table.js";
+import { capitalised, count } from "ui/text.js";
+import { showViewer } from "ui/viewer.js";
+import { drawWorkOrder, saveCsv } from "ui/work-order.js";
+
+export class Workbench {
+  /** The rows that the filters choose, in the list's order. */
+  list = [];
+
+  constructor(job) {
+    this.job = job;
+    this.review = new Review(job, () => this.draw());
+    this.columns = [{ title: "Picture", cell: job.thumbnail }, ...job.columns];
+    this.syncFilters = filterBar(byId("filters"), job.filters);
+    onStateChange(() => this.draw());
+    this.#connectButtons();
+    this.#connectKeys();
+    this.draw();
+  }
+
+  /** The row that keys act on. */
+  get current() {
+    return this.review.rows.find((row) => String(row.id) === state.at);
+  }
+
+  draw() {
+    const { job, review } = this;
+    this.list = sorted(chosen(review.rows, job.filters), this.columns, job.tieBreak);
+    this.syncFilters();
+    fill(byId("counts"), summaryTiles(review.rows, job));
+    byId("no-storage").hidden = !review.store.failed;
+    byId("clear").hidden = !job.filters.some(({ key }) => key in state);
+    const left = this.list.filter((row) => !row.verdict).length;
+    byId("left").textContent = `${count(this.list.length)} listed, ${count(left)} to review`;
+    if (this.list.length) {
+      const columns = [...this.columns, { title: "Review", cell: (row) => this.controls(row) }];
+      drawTable(byId("findings"), this.list, columns, (row) => this.open(row));
+    } else {
+      const text = review.rows.length ? "No finding fits these filters." : "Nothing was found.";
+      fill(byId("findings"), element("p", { className: "empty" }, text));
+    }
+    job.draw(this);
+    showViewer(job.viewer(this));
+  }
+
+  controls(row) {
+    const decide = (verdict, label) => this.decide(row, verdict, label);
+    return verdictControls(row, this.job.labelsFor(row), decide);
+  }
+
+  decide(row, verdict, label = row.label) {
+    if (row.verdict === verdict && row.label === label) return;
+    this.review.set(row, verdict, label);
+    const what = verdict === "accepted" ? `accepted as ${label}` : (verdict ?? "is to do again");
+    say(
+      `No. ${row.id} ${what}.`,
+      button("Undo", () => this.undo()),
+    );
+  }
+
+  undo() {
+    const row = this.review.undo();
+    say(row ? "The last verdict was taken back." : "There is no verdict to take back.");
+    if (row?.id) this.moveTo(row);
+  }
+
+  open(row) {
+    go({ at: row.id, open: 1, bogie: "", part: "" });
+  }
+
+  moveTo(row) {
+    const index = this.list.findIndex(({ id }) => id === row.id);
+    const page = index < 0 ? state.page : Math.floor(index / PAGE) + 1;
+    const open = (state.open || state.bogie) && 1;
+    go({ at: row.id, page, open, bogie: "", part: "" }, { replace: true });
+    document.querySelector("tr[aria-current]")?.scrollIntoView({ block: "nearest" });
+  }
+
+  /** The `note`, `previous` and `next` of the viewer, for the current row. */
+  stepping() {
+    const index = this.#index();
+    const to = (row) => row && (() => this.moveTo(row));
+    const place =
+      index < 0 ? "Not in the list" : `${count(index + 1)} of ${count(this.list.length)}`;
+    const note = `${place} · ${count(this.list.filter((row) => !row.verdict).length)} to review`;
+    // A row that its verdict took off the list leaves its place to the next.
+    const after = index < 0 ? this.#lastIndex : index + 1;
+    return { note, previous: to(this.list[this.#lastIndex - 1]), next: to(this.list[after]) };
+  }
+
+  #lastIndex = 0;
+
+  #index() {
+    const index = this.list.findIndex((row) => String(row.id) === state.at);
+    if (index >= 0) this.#lastIndex = index;
+    return index;
+  }
+
+  #nextToDo() {
+    const index = this.#index();
+    const around = [...this.list.slice(index + 1), ...this.list.slice(0, Math.max(index, 0))];
+    return around.find((row) => !row.verdict);
+  }
+
+  #connectKeys() {
+    const toNext = (next = this.#nextToDo()) =>
+      next ? this.moveTo(next) : say("Nothing else in this list is left to review.");
+    // With no row in hand, a key only picks one: no verdict falls on a finding that was not seen.
+    const decide = (verdict, labelOf) => () => {
+      const [row, next] = [this.current, this.#nextToDo()];
+      if (!row || state.bogie) return toNext();
+      if (!labelOf(row)) return;
+      this.decide(row, verdict, labelOf(row));
+      if (next) this.moveTo(next);
+    };
+    const relabel = (n) => [n, decide("accepted", (row) => this.job.labelsFor(row)[n - 1])];
+    const step = (way) => () => (this.job.viewer(this) ?? this.stepping())[way]?.();
+    onKeys({
+      a: decide("accepted", (row) => row.label),
+      r: decide("rejected", (row) => row.label),
+      ...Object.fromEntries([1, 2, 3, 4, 5, 6, 7, 8, 9].map(relabel)),
+      n: () => toNext(),
+      u: () => this.undo(),
+      j: step("next"),
+      k: step("previous"),
+      Enter: () => this.current && this.open(this.current),
+      "/": () => byId("filter-search").focus(),
+    });
+  }
+
+  #connectButtons() {
+    const { job, review } = this;
+    byId("clear").onclick = () => go(cleared(job.filters));
+    byId("csv").onclick = () => saveCsv(this.list, job.csv);
+    byId("print").onclick = () => print();
+    byId("save").onclick = () => saveReview(review);
+    byId("open").onclick = () => byId("review-file").click();
+    byId("review-file").onchange = async ({ target }) => {
+      if (target.files.length) await openReview(review, target.files[0]);
+      target.value = "";
+    };
+    addEventListener("beforeprint", () => {
+      const order = sortColumn(this.columns)?.title ?? "worst first";
+      const choice = `${described(job.filters)} · Order: ${capitalised(order)}`;
+      drawWorkOrder(this.list, this.columns, choice);
+    });
+    addEventListener("afterprint", () => fill(byId("work-order")));
+    addEventListener("beforeunload", (event) => review.unsaved && event.preventDefault());
+  }
+}

@@ -1,0 +1,137 @@
+import re
+import shutil
+
+import pytest
+
+from tests.report.pages import surveyed
+from tests.tiny import frame
+
+HOSTILE = "<img src=x onerror=alert(1)><!--<script>"
+needs_poppler = pytest.mark.skipif(not shutil.which("pdftotext"), reason="poppler is not installed")
+
+
+def pins(report):
+    """The height of each pin on the map, by grade."""
+    return {
+        path.get_attribute("data-grade"): [float(n) for n in heights]
+        for path in report.locator("#map .pins").all()
+        if (heights := re.findall(r"v-([\d.]+)", path.get_attribute("d")))
+    }
+
+
+def test_the_first_view_counts_by_severity_and_lists_the_worst(visit, survey):
+    report = visit(survey / "report.html")
+    assert report.counts == {
+        "Rail breaks": 1, "Urgent": 2, "Monitor": 1, "Other marks": 1, "To review": 5
+    }  # fmt: skip
+    assert report.listed == ["5", "4", "3", "1"]
+    third = report.row(3).bounding_box()
+    assert third["y"] + third["height"] < report.viewport_size["height"]
+    assert report.fits_the_screen
+    report.button("Place").click()
+    assert report.listed == ["5", "1", "3", "4"]  # a break stays first
+
+
+def test_one_outage_is_one_stretch_with_a_place(visit, survey):
+    report = visit(survey / "report.html")
+    assert "1 stretch was not inspected" in report.inner_text(".notice")
+    assert report.locator("#not-inspected td").all_text_contents() == [
+        "1006.600 to 1008.200 m", "1.600 m", "f6.png to f8.png", "glare (2), too dark (1)"
+    ]  # fmt: skip
+    report.click("#not-inspected a")
+    assert report.listed == ["5"]
+
+
+def test_verdicts_change_the_list_the_counts_and_the_map(visit, survey):
+    report = visit(survey / "report.html", "class=Other marks")
+    report.relabel(2, "defect")
+    report.select_option("#filter-class", "Defects")
+    report.decide(1, "Reject")
+    report.relabel(3, "dirt")
+    assert report.listed == ["5", "4", "2"]
+    assert report.column("Severity") == ["rail break", "urgent", "urgent"]
+    assert "code 227" in report.row(2).inner_text()
+    assert report.counts == {
+        "Rail breaks": 1, "Urgent": 2, "Monitor": 0, "Other marks": 1, "To review": 2
+    }  # fmt: skip
+    assert {grade: len(tops) for grade, tops in pins(report).items()} == {
+        "rail break": 1, "urgent": 2
+    }  # fmt: skip
+
+
+def test_the_map_follows_the_filters_and_rows_lead_to_it(visit, survey):
+    report = visit(survey / "report.html")
+    assert pins(report)["urgent"][0] > pins(report)["monitor"][0]
+    report.button("1001.200 m").click()
+    assert report.text_content("#map .cursor") == "No. 3"
+    report.drag("#map", (0.05, 0.5), (0.6, 0.5))
+    assert report.listed == ["4", "3"]
+    report.click("#whole")
+    report.button("1 Monitor").click()
+    assert list(pins(report)) == ["monitor"]
+    report.locator("#map [data-grade=monitor]").click(force=True)
+    assert report.inner_text("#viewer h2") == "No. 1: Defect at 1000.120 m"
+
+
+def test_back_and_reload_keep_filters_and_rows_together(visit, survey):
+    report = visit(survey / "report.html")
+    report.select_option("#filter-grade", "urgent")
+    report.fill("#filter-search", "F1.")
+    report.row(3).locator(".picture").click()
+    report.reload()
+    assert report.is_visible("#viewer")
+    report.go_back()
+    assert not report.is_visible("#viewer")
+    assert (report.input_value("#filter-search"), report.listed) == ("F1.", ["3"])
+    report.go_back()
+    assert (report.input_value("#filter-search"), report.listed) == ("", ["4", "3"])
+    assert report.input_value("#filter-grade") == "urgent"
+
+
+def test_evidence_shows_all_of_a_long_defect_at_real_pixels(visit, survey):
+    report = visit(survey / "report.html", "at=4&open=1")
+    report.button("Real pixels").click()
+    shown = report.locator("#viewer image").evaluate_all(
+        """(images) => Promise.all(images.map(async (each) => {
+            const image = Object.assign(new Image(), { src: each.getAttribute("href") });
+            await image.decode();
+            const { width, height } = each.getBoundingClientRect();
+            return [Math.round(width) - image.height, Math.round(height) - image.width];
+        }))"""
+    )
+    assert shown == [[0, 0]] * 4
+    assert report.locator("#viewer .mark").bounding_box()["width"] == pytest.approx(2200, abs=10)
+
+
+@needs_poppler
+def test_the_work_order_holds_every_chosen_finding_on_paper_and_as_csv(visit, tmp_path):
+    boxes = [(410 + 30 * (n % 6), 100 + 130 * (n // 6)) for n in range(36)]
+    records = [frame(f"f{n}.png", *((x, y, x + 20, y + 110) for x, y in boxes)) for n in range(2)]
+    report = visit(surveyed(tmp_path, records) / "report.html", "grade=urgent")
+    report.decide(1, "Reject")
+    report.decide(2, "Accept")
+    sheets, pictures = report.printed(tmp_path)
+    rows = re.findall(r"(\d+) +urgent .*110 mm +10 mm +0.90", "".join(sheets))
+    assert (rows, pictures) == ([str(n) for n in range(2, 73)], 71)
+    assert "".join(sheets).count("Accepted") == 1
+    assert len(sheets) > 2
+    for sheet in sheets:
+        assert re.search(r"Up Main.*Severity: urgent.*Picture.*Verdict +Done", sheet, re.DOTALL)
+
+    table = report.table(tmp_path)
+    assert [row["id"] for row in table] == rows
+    assert [table[0][key] for key in ("verdict", "severity", "chainage_m", "length_mm")] == [
+        "accepted", "urgent", "1000.155", "110"
+    ]  # fmt: skip
+    report.select_option("#filter-grade", "All")
+    report.select_option("#filter-review", "Rejected")
+    assert re.search(r"\b1 +rejected", report.printed(tmp_path)[0][0])
+
+
+def test_users_text_stays_text(visit, tmp_path):
+    records = [frame(f"={HOSTILE}.png", (450, 100, 490, 200, f"</script>{HOSTILE}"))]
+    report = visit(surveyed(tmp_path, records, line=HOSTILE) / "report.html", "at=1&open=1")
+    assert report.column("Class") == [f"</script>{HOSTILE}"]
+    assert HOSTILE in report.inner_text("h1")
+    report.button("Close").click()
+    assert report.table(tmp_path)[0]["frame"] == f"'={HOSTILE}.png"
