@@ -1,25 +1,22 @@
 """Examine a train's bogies and write the results."""
 
-import logging
-from functools import partial
 from pathlib import Path
 
 from railzoo.bogie.findings import Examination
+from railzoo.bogie.inspection.assembly import Settings
+from railzoo.bogie.inspection.consist import consist_of
 from railzoo.bogie.inspection.partial import UNFINISHED, PartialResultWriter
 from railzoo.bogie.inspection.rules import read_rules
 from railzoo.bogie.inspection.run import Examiner
+from railzoo.bogie.inspection.saving import save_pass
 from railzoo.bogie.predictor import PartModel
-from railzoo.bogie.report.annotated import write_annotated
-from railzoo.bogie.report.outputs import train_summary, write_train_outputs
 from railzoo.bogie.report.thumbnails import ThumbnailCache
 from railzoo.core.errors import InputError
-from railzoo.core.findings import FINDINGS, REPORT, check_min_score, require_free
+from railzoo.core.findings import FINDINGS, require_free
 from railzoo.core.jobs import job_of_images, output_names
-from railzoo.io.documents import write_json
+from railzoo.io.output import locked
 from railzoo.io.video import VideoReader
 from railzoo.runtime.loading import load
-
-log = logging.getLogger(__name__)
 
 
 def inspect_bogie(
@@ -31,6 +28,7 @@ def inspect_bogie(
     fps: float | None = None,
     min_score: float = 0.5,
     rules: str | Path | None = None,
+    consist: str | Path | None = None,
     report: bool = True,
     annotate: bool = False,
     overwrite: bool = False,
@@ -45,40 +43,34 @@ def inspect_bogie(
         fps: The rate of capture, for slow motion that is stored slower, and for a folder.
         min_score: The least chance of a fault that is reported.
         rules: A CSV file that says how urgent each fault is.
+        consist: A file with the vehicles' numbers, in the order in which they pass.
         report: Write `report.html` too.
         annotate: Write `annotated.mp4`, with the faults in red.
         overwrite: Replace an earlier inspection in `out`.
     """
-    check_min_score(min_score)
-    if px_per_m is not None and not 0 < px_per_m < 1e6:
-        raise InputError(f"--px-per-m must be above 0, not {px_per_m}.")
-    reader, folder = VideoReader(video, fps, sparse=True), Path(out).expanduser() if out else None
+    reader = VideoReader(video, fps, sparse=True, spoiled=True)
     predictor: PartModel = load(model, job="bogie")
-    table, album = (
+    table, vehicles = (
         read_rules(rules, predictor.card.classes),
-        ThumbnailCache() if folder and report else None,
+        consist_of(consist, reader.path.stem),
     )
-    examiner = Examiner(predictor, reader, album, table, min_score, px_per_m)
-    if not folder:
-        return _of_a_train(examiner.run(), reader)
+    settings = Settings(predictor, table, min_score, px_per_m, vehicles, str(video))
+    if not out:
+        return _of_a_train(Examiner(reader, settings).run(), reader)
 
-    keeper, ours = PartialResultWriter(folder), output_names()
-    if reader.path.resolve() in [(folder / name).resolve() for name in ours]:
+    folder = Path(out).expanduser()
+    if reader.path.resolve() in [(folder / name).resolve() for name in output_names()]:
         raise InputError(f"{video} would be overwritten. Choose another --out.")
-    taken = [name for name in (*ours, UNFINISHED) if (folder / name).exists()]
-    if not (
-        overwrite or (FINDINGS not in taken and keeper.takes_over(reader.title, predictor.digest))
-    ):
-        require_free(taken, folder)
-    folder.mkdir(parents=True, exist_ok=True)  # a folder that cannot be made fails now
-    run = _of_a_train(examiner.run(keeper), reader)
-    write_json(keeper.path, run)  # the report and the video can take long, or fill the disk
-    for name in ours:
-        (folder / name).unlink(missing_ok=True)
-    write_video = partial(write_annotated, run, reader, examiner.travels)
-    write_train_outputs(run, folder, album, write_video if annotate and run.views else None)
-    keeper.path.unlink()
-    log.info("%s\n%s", train_summary(run), (folder / (REPORT if report else FINDINGS)).absolute())
+    examiner = Examiner(reader, settings, ThumbnailCache() if report else None)
+    writer = PartialResultWriter(folder)
+    with locked(folder):
+        taken = [name for name in (*output_names(), UNFINISHED) if (folder / name).exists()]
+        if not overwrite and (
+            FINDINGS in taken or not writer.takes_over(reader.title, predictor.digest)
+        ):
+            require_free(taken, folder)
+        run = _of_a_train(examiner.run(writer), reader)
+        save_pass(run, writer, examiner, reader if annotate else None)
     return run
 
 

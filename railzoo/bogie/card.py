@@ -8,6 +8,7 @@ class PartCard(Card, kw_only=True):
 
     spec: PartSpec
     calibration: tuple[float, float] = (1, 0)  # slope and offset on the logit of being sound
+    min_confidence: float = 0.8  # in a bogie's parts; the segmenter is above it where it is at home
 
     @property
     def classes(self) -> list[str]:

@@ -13,6 +13,7 @@ def add_commands(commands: Commands) -> None:
     bogie.add_argument("--fps", type=float, help="the rate of capture, for slow motion or a folder")
     bogie.add_argument("--min-score", type=float, help="the least chance of a fault (default: 0.5)")
     bogie.add_argument("--rules", metavar="CSV", help="how urgent each fault is")
+    bogie.add_argument("--consist", metavar="FILE", help="the vehicles' numbers, as they pass")
     bogie.add_argument("--annotate", action="store_true", help="write a video with faults in red")
     bogie.set_defaults(call=_inspect)
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from railzoo.core.findings import FINDINGS_FORMAT
+from railzoo.core.findings import FINDINGS_FORMAT, Gap
 
 SOUND, SUSPECT, NOT_VISIBLE = "sound", "suspect", "not visible"
 DOUBTFUL = "doubtful"  # a part's state; and in place of an action, if the model is unsure
@@ -22,6 +22,7 @@ class FrameBox(Struct):
 class PartState(Struct, kw_only=True):
     name: str
     number: int  # among the bogie's parts of that name, from the end that was seen first
+    slot: int | None = None  # its index in the bogie's pattern
     state: str
     bpas: float | None  # the chance that it is present and sound
     views: int  # that it was judged in
@@ -58,10 +59,7 @@ class Fault(Struct, kw_only=True):
     boxes: list[FrameBox]  # the best view first
 
 
-class Unseen(Struct, kw_only=True):
-    frame: FrameName
-    reason: str
-    cause: str
+class Unseen(Gap[FrameName], kw_only=True):
     bogie: int | None = None
     seconds: tuple[float, float] | None = None  # from and until, if it is a stretch of the video
 
@@ -91,7 +89,7 @@ class Consist(Struct, kw_only=True):
 
     source: str
     vehicles: list[str]
-    matches: bool  # whether as many were counted. If not, no bogie or finding has a `vehicle_id`
+    matches: bool = False  # whether as many were counted. If not, nothing has a `vehicle_id`
 
 
 class RulesRecord(Struct, kw_only=True):

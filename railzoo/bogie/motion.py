@@ -62,6 +62,11 @@ class Motion:
         if known:
             self._anchor = self._previous
 
+    def resume(self, travel: float, speed: float, seconds: float) -> None:
+        """Start afresh at `seconds`, after a stretch in which the train could not be followed."""
+        self.travel, self.speed, self._measured_s = travel, speed, (seconds, seconds)
+        self._anchor = self._previous = None
+
     @property
     def typical_speed(self) -> float:
         """The median by distance, in picture widths a second."""

@@ -46,18 +46,16 @@ class AlignedCrop:
         )
 
 
-def portraits(judged: Judged, classes: Sequence[str]) -> list[AlignedCrop]:
-    """Its most central views."""
+def aligned_crops(judged: Judged, classes: Sequence[str]) -> list[AlignedCrop]:
+    """A bogie's most central views, each cut to its pattern at one size."""
     covers = [1 + n for n, name in enumerate(classes) if name == OBSTRUCTION]
     unit = judged.pattern.slots.xyxy
     shape = unit[:, 2:].max(0) - unit[:, :2].min(0)
     inner = np.maximum(np.rint(shape * LENGTH_PX / shape.max()), 24)
-    return [
-        _portrait(observation, inner, covers) for observation in judged.observations[:JUDGED_VIEWS]
-    ]
+    return [_crop(observation, inner, covers) for observation in judged.observations[:JUDGED_VIEWS]]
 
 
-def _portrait(observation: Observation, inner: Array, covers: list[int]) -> AlignedCrop:
+def _crop(observation: Observation, inner: Array, covers: list[int]) -> AlignedCrop:
     view, fit = observation.view, observation.fit
     low, high = fit.slots.xyxy[:, :2].min(0), fit.slots.xyxy[:, 2:].max(0)
     zoom, size = (high - low) / inner, (inner + 2 * BORDER_PX).astype(int)

@@ -11,7 +11,7 @@ from railzoo.bogie.inspection.tracking import Observation, Track
 from railzoo.bogie.inspection.views import View
 from railzoo.bogie.layouts import Pattern, fit_pattern
 from railzoo.bogie.predictor import PartModel, sigmoid
-from railzoo.core.boxes import clip
+from railzoo.core.boxes import areas, clip
 from railzoo.core.detections import Array
 from railzoo.core.masks import CONDITIONS, FOREIGN, NOT_PARTS, Parts, window_of
 from railzoo.io.images import BLACK, WHITE
@@ -30,12 +30,14 @@ class Slot:
 
     boxes: list[FrameBox] = field(default_factory=list)  # where it was seen, or should have been
     logits: list[float] = field(default_factory=list)  # of being sound, from each view that saw it
+    fills: list[float] = field(default_factory=list)  # likewise: its mask's share of the slot
+    scores: list[float] = field(default_factory=list)  # likewise: the segmenter's confidence
     faults: Array = field(default_factory=lambda: np.zeros(len(CONDITIONS) - 1))
     absent: int = 0  # views in which its place was in plain sight, and empty
 
     @property
     def views(self) -> int:
-        """That count. One empty view alone proves nothing."""
+        """How many views judged it. One empty view alone proves nothing."""
         return len(self.logits) + self.absent if self.logits or self.absent > 1 else 0
 
     @property
@@ -68,6 +70,7 @@ def frame_box(view: View, xyxy: Array) -> FrameBox:
 
 
 def judge(model: PartModel, patterns: Sequence[Pattern], track: Track) -> Judged:
+    """Choose the bogie's pattern, and weigh each of its slots in the views that show it best."""
     pattern, observations = _one_pattern(patterns, track)
     slots = [Slot() for _ in range(len(pattern.slots))]
     width = observations[0].view.size[0]
@@ -119,7 +122,11 @@ def _weigh(
     seen = np.flatnonzero(wanted & (fit.members >= 0))
     lodged = np.flatnonzero(np.isin(boxes.labels, foreign) & _on(observation, boxes.centres))
     verdicts = model.judge(view.image, view.parts[np.r_[fit.members[seen], lodged]], others)
+    slot_areas = areas(clip(fit.slots.xyxy, view.size))
     for at, slot in enumerate(seen):
+        member = fit.members[slot]
+        slots[slot].fills.append(np.count_nonzero(view.parts.masks[member]) / slot_areas[slot])
+        slots[slot].scores.append(float(boxes.scores[member]))
         slots[slot].logits.append(float(verdicts.soundness[at].clip(-12, 12)))
         slots[slot].faults += verdicts.faults[at] * sigmoid(-verdicts.soundness[at])
     for slot in np.flatnonzero(wanted & (fit.members < 0)):
@@ -179,7 +186,7 @@ def _objects(
             groups.append((place, [each]))
         elif all(other[0] is not each[0] for other in group):
             group.append(each)
-    found = []
+    objects = []
     for place, group in groups:
         could = int(
             sum(
@@ -190,5 +197,5 @@ def _objects(
         score = sum(score for *_, score in group) / max(
             could, len(group), min(2, len(observations))
         )
-        found.append((score, [frame_box(s.view, box) for s, box, _ in group[:JUDGED_VIEWS]]))
-    return found
+        objects.append((score, [frame_box(s.view, box) for s, box, _ in group[:JUDGED_VIEWS]]))
+    return objects

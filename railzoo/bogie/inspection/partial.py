@@ -25,9 +25,13 @@ class PartialResultWriter:
                 self._earlier = stored
         return self._earlier is not None
 
-    def offer(self, bogies: int, examination: Callable[[], Examination]) -> None:
-        """A repeated run leaves the earlier one's file until it has come further."""
+    def offer(self, bogies: int, examination: Callable[[], Examination], now: bool) -> None:
+        """Write the result so far: `now`, or else if that takes little of the run's time.
+
+        A repeated run leaves the earlier one's file until it has come further.
+        """
         started = time.perf_counter()
-        if started >= self._due and bogies > len(self._earlier.bogies if self._earlier else ()):
+        is_due = now or started >= self._due
+        if is_due and bogies > len(self._earlier.bogies if self._earlier else ()):
             write_json(self.path, examination())
             self._due = started + (time.perf_counter() - started) / TIME_SHARE

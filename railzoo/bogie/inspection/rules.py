@@ -19,6 +19,7 @@ MAX_RULES_BYTES = 1 << 20
 @dataclass(frozen=True)
 class Rules:
     rows: list[list[str]]
+    source: str | None = None  # the file's name, unless they are the default ones
 
     def action(self, part: str, fault: str) -> str:
         """That of the first row that fits. A fault that none fits is for immediate action."""
@@ -50,4 +51,4 @@ def read_rules(path: str | Path | None, parts: Sequence[str]) -> Rules:
                     f"{file}, row {number}: no {name} is called {value!r}. There are: {listed}."
                 )
         rows += [row] * any(row)
-    return Rules(rows)
+    return Rules(rows, file.name if path else None)

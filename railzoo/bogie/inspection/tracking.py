@@ -67,9 +67,9 @@ def bogies_in(view: View, patterns: Sequence[Pattern]) -> list[Fit]:
     fits: list[Fit] = []
     parts: Detections = view.parts.boxes
     while len(fits) < MAX_IN_VIEW and (
-        found := [f for p in patterns if (f := fit_pattern(p, parts, view.size))]
+        candidates := [f for p in patterns if (f := fit_pattern(p, parts, view.size))]
     ):
-        best = max(found, key=lambda fit: fit.support * min(fit.quality, SURE_FIT))
+        best = max(candidates, key=lambda fit: fit.support * min(fit.quality, SURE_FIT))
         if all(
             abs(best.middle - other.middle) > 0.4 * (best.length + other.length) for other in fits
         ):

@@ -1,12 +1,13 @@
 """From what the views say of each part to its state, and to one finding for each fault."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from railzoo.bogie.findings import (
+    DOUBTFUL,
     MISSING,
     NOT_VISIBLE,
     ODD,
@@ -15,16 +16,18 @@ from railzoo.bogie.findings import (
     BogieRecord,
     Fault,
     FrameBox,
+    FrameName,
     PartState,
 )
 from railzoo.bogie.inspection.anomaly import Anomaly
 from railzoo.bogie.inspection.judging import Slot
+from railzoo.bogie.inspection.presence import Census
 from railzoo.bogie.layouts import Pattern
 from railzoo.core.boxes import areas, intersections
 from railzoo.core.masks import FOREIGN
 
-USUALLY = 0.6  # of like bogies must show a part, for its absence on one to mean it is missing
-MIN_PEERS = 2
+SOUND_FROM = 0.95  # a part with a lower assert score and no finding is doubtful
+ODD_DOUBT_FROM = 0.5  # oddness only ranks, and half is its limit
 ODD_BESIDE = 0.75  # a fault or a cover makes its neighbours look a little odd too
 SAME_FAULT = 0.25  # of the smaller box lies in the larger
 
@@ -39,92 +42,114 @@ class Bogie:
     pattern: Pattern
     slots: list[Slot]
     objects: list[tuple[float, list[FrameBox]]]
+    seconds: dict[FrameName, float]  # of each of its views
+    spoiled: bool  # by damage to the video
     anomalies: list[Anomaly] | None = None
 
 
-def conclude(
-    bogies: Sequence[Bogie], classes: Sequence[str], rightwards: bool, min_score: float
-) -> list[Fault]:
-    """Fill in each record's parts, and return the faults."""
-    seen, looked = Counter[tuple[str, int]](), Counter[tuple[str, int]]()
-    for bogie in bogies:
-        for key in {(bogie.pattern.name, label) for label, slot in _labelled(bogie) if slot.views}:
-            looked[key] += 1
-            seen[key] += any(slot.present for label, slot in _labelled(bogie) if label == key[1])
-    faults = []
-    for bogie in bogies:
-        expected = [
-            _expected(seen[key], looked[key], optional)
-            for label, optional in zip(
-                bogie.pattern.slots.labels.tolist(), bogie.pattern.optional, strict=True
-            )
-            for key in [(bogie.pattern.name, label)]
+class Arbiter:
+    """Weighs each bogie against the train's like bogies.
+
+    Args:
+        bogies: All of the train's, numbered.
+        rightwards: Whether its front is on the right, from where like parts are numbered.
+        min_score: The least chance of a fault that is reported.
+    """
+
+    def __init__(
+        self, bogies: Sequence[Bogie], classes: Sequence[str], rightwards: bool, min_score: float
+    ) -> None:
+        self.classes, self.rightwards, self.min_score = classes, rightwards, min_score
+        self.censuses = defaultdict[tuple[str, int], Census](Census)  # by type and label
+        for bogie in bogies:
+            labels, record = bogie.pattern.slots.labels, bogie.record
+            for label in np.unique(labels).tolist():
+                own = [bogie.slots[n] for n in np.flatnonzero(labels == label)]
+                self.censuses[record.type, label].add(record.number, record.vehicle, own)
+        self._remnants = {
+            slot: chance
+            for census in self.censuses.values()
+            for slot, chance in census.remnant_chances().items()
+        }
+
+    def conclude(self, bogie: Bogie) -> list[Fault]:
+        """Fill in its record's parts, and return its faults."""
+        faults = [
+            Fault(label=FOREIGN, score=score, part=FOREIGN, boxes=boxes)
+            for score, boxes in bogie.objects
+            if score >= self.min_score
         ]
-        faults += _conclude_one(bogie, classes, expected, rightwards, min_score)
-    return faults
+        parts = {}
+        for n, slot in enumerate(bogie.slots):
+            part, fault = self._judge(bogie, n)
+            if part:
+                parts[n] = part
+            if part and fault:
+                faults.append(_fault(fault, 1.0 - (part.bpas or 0), part, slot.boxes))
+        self._add_anomalies(bogie, parts, faults)
+        bogie.record.parts = sorted(parts.values(), key=lambda part: (part.name, part.number))
+        for fault_found in faults:
+            fault_found.bogie, fault_found.vehicle = bogie.record.number, bogie.record.vehicle
+            fault_found.seconds = round(bogie.seconds[fault_found.boxes[0].frame], 3)
+        return _without_echoes(faults)
 
-
-def _labelled(bogie: Bogie) -> list[tuple[int, Slot]]:
-    return list(zip(bogie.pattern.slots.labels.tolist(), bogie.slots, strict=True))
-
-
-def _expected(seen: int, looked: int, optional: bool) -> bool:
-    """A part that hardly any bogie of the train shows is one that this camera cannot make out."""
-    if looked <= MIN_PEERS and not optional:
-        return True
-    return seen > 0 and seen >= USUALLY * (looked - 1)
-
-
-def _conclude_one(
-    bogie: Bogie, classes: Sequence[str], expected: list[bool], rightwards: bool, min_score: float
-) -> list[Fault]:
-    labels, states = bogie.pattern.slots.labels, {}
-    faults = [
-        Fault(label=FOREIGN, score=s, part=FOREIGN, boxes=b)
-        for s, b in bogie.objects
-        if s >= min_score
-    ]
-    for n, slot in enumerate(bogie.slots):
-        if not (slot.present or expected[n]) and bogie.pattern.optional[n]:
-            continue  # this train's bogies were built without it
-        visible = slot.views and (slot.present or expected[n])
-        number = 1 + np.count_nonzero((labels[n + 1 :] if rightwards else labels[:n]) == labels[n])
-        part = states[n] = PartState(
-            name=classes[labels[n]],
-            number=int(number),
-            state=SOUND if visible else NOT_VISIBLE,
-            bpas=round(slot.bpas, 4) if visible else None,
+    def _judge(self, bogie: Bogie, n: int) -> tuple[PartState | None, str | None]:
+        """One slot's part, unless the train was built without it, and its fault if it has one."""
+        slot, labels, optional = (
+            bogie.slots[n],
+            bogie.pattern.slots.labels,
+            bogie.pattern.optional[n],
+        )
+        census = self.censuses[bogie.record.type, labels[n]]
+        is_due = slot.present or census.expects(bogie.record.vehicle, optional)
+        if optional and not (is_due or census.is_fitted):
+            return None, None
+        ahead = labels[n + 1 :] if self.rightwards else labels[:n]
+        part = PartState(
+            name=self.classes[labels[n]],
+            number=1 + int(np.count_nonzero(ahead == labels[n])),
+            slot=n,
+            state=NOT_VISIBLE,
+            bpas=None,
             views=slot.views,
             box=slot.boxes[0] if slot.boxes else None,
         )
-        if visible and (1 - slot.bpas >= min_score or not slot.present):
-            part.state = SUSPECT
-            faults.append(
-                _fault(slot.fault if slot.present else MISSING, 1 - slot.bpas, part, slot.boxes)
-            )
-    for odd in sorted(bogie.anomalies or [], key=lambda odd: -odd.score):
-        troubled = bool(faults) or any(part.state != SOUND for part in states.values())
-        if odd.score < max(min_score, ODD_BESIDE * troubled) or odd.slot not in states:
-            continue
-        part = states[odd.slot]
-        if part.state == SOUND and not any(_overlap(odd.boxes, fault.boxes) for fault in faults):
-            part.state, part.bpas = SUSPECT, round(min(part.bpas or 0, 1 - odd.score), 4)
-            faults.append(_fault(ODD, odd.score, part, odd.boxes))
-    bogie.record.parts = sorted(states.values(), key=lambda part: (part.name, part.number))
+        if not (slot.views and (is_due or census.is_fitted)):
+            return part, None
+        whole = 1 - self._remnants.get(id(slot), 0)
+        part.bpas = round(min(slot.bpas, whole), 4)
+        if not (is_due and 1 - part.bpas >= self.min_score):
+            part.state = SOUND if part.bpas >= SOUND_FROM else DOUBTFUL
+            return part, None
+        part.state = SUSPECT
+        is_damaged = slot.present and slot.bpas <= max(whole, 0.5)
+        return part, slot.fault if is_damaged else MISSING
 
-    # A part that hangs across its neighbour can make that one look broken too.
+    def _add_anomalies(
+        self, bogie: Bogie, parts: dict[int, PartState], faults: list[Fault]
+    ) -> None:
+        for odd in sorted(bogie.anomalies or [], key=lambda odd: -odd.score):
+            part = parts.get(odd.slot)
+            if not part or part.state in (SUSPECT, NOT_VISIBLE):
+                continue
+            if any(_overlap(odd.boxes, fault.boxes) for fault in faults):
+                continue
+            troubled = faults or any(other.state == NOT_VISIBLE for other in parts.values())
+            is_fault = odd.score >= max(self.min_score, ODD_BESIDE * bool(troubled))
+            if is_fault or odd.score >= ODD_DOUBT_FROM:
+                part.state = SUSPECT if is_fault else DOUBTFUL
+                part.bpas = round(min(part.bpas or 0, 1 - odd.score), 4)
+            if is_fault:
+                faults.append(_fault(ODD, odd.score, part, odd.boxes))
+
+
+def _without_echoes(faults: list[Fault]) -> list[Fault]:
+    """The surest first. A part that hangs across its neighbour can make that one look broken."""
     kept: list[Fault] = []
     for fault in sorted(faults, key=lambda f: (f.label in ("broken", ODD), -f.score)):
-        fault.score, fault.bogie, fault.vehicle = (
-            round(fault.score, 4),
-            bogie.record.number,
-            bogie.record.vehicle,
-        )
-        if fault.label != "broken" or not any(
-            _overlap(fault.boxes, other.boxes)
-            for other in kept
-            if other.label in ("hanging", "dragging")
-        ):
+        fault.score = round(fault.score, 4)
+        loose = (other for other in kept if other.label in ("hanging", "dragging"))
+        if fault.label != "broken" or not any(_overlap(fault.boxes, o.boxes) for o in loose):
             kept.append(fault)
     return kept
 

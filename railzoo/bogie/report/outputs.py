@@ -9,7 +9,15 @@ from typing import Any
 import cv2
 import numpy as np
 
-from railzoo.bogie.findings import IMMEDIATE, SOUND, BogieRecord, Examination, Fault, FrameBox
+from railzoo.bogie.findings import (
+    DOUBTFUL,
+    IMMEDIATE,
+    SOUND,
+    BogieRecord,
+    Examination,
+    Fault,
+    FrameBox,
+)
 from railzoo.bogie.report.thumbnails import PANORAMA_ROWS, ThumbnailCache
 from railzoo.core.detections import Array
 from railzoo.core.findings import FINDINGS, GAPS, REPORT, TABLE
@@ -21,7 +29,8 @@ from railzoo.report.page import write_page
 
 PARTS, ANNOTATED = "parts.csv", "annotated.mp4"
 TRAIN_OUTPUTS = (FINDINGS, TABLE, GAPS, PARTS, REPORT, ANNOTATED)
-FIELDS = [name for name in Fault.__struct_fields__ if name != "boxes"]
+FIELDS = ["id", "label", "score", "bogie", "vehicle", "part", "part_number", "action"]
+LAST_FIELDS = ["vehicle_id", "seconds", "time"]
 PANORAMA_WIDTH, CROP_SIZE = 1130, (420, 250)
 RED, GREEN = (255, 40, 30), (40, 220, 90)
 
@@ -44,14 +53,21 @@ def write_train_outputs(
     )
     write_csv(
         folder / TABLE,
-        [*FIELDS, "frame", "x0", "y0", "x1", "y1"],
+        [*FIELDS, "frame", "x0", "y0", "x1", "y1", *LAST_FIELDS],
         (
             [*(getattr(f, n) for n in FIELDS), f.boxes[0].frame, *f.boxes[0].xyxy]
+            + [getattr(f, n) for n in LAST_FIELDS]
             for f in run.findings
         ),
     )
-    gaps = ([gap.frame, gap.cause, gap.reason, gap.bogie] for gap in run.not_inspected)
-    write_csv(folder / GAPS, ["frame", "cause", "reason", "bogie"], gaps)
+    write_csv(
+        folder / GAPS,
+        ["frame", "cause", "reason", "bogie", "from_s", "until_s"],
+        (
+            [gap.frame, gap.cause, gap.reason, gap.bogie, *(gap.seconds or (None, None))]
+            for gap in run.not_inspected
+        ),
+    )
     if album:
         urgent_first = sorted(run.findings, key=lambda finding: finding.action != IMMEDIATE)
         write_page(
@@ -69,17 +85,30 @@ def write_train_outputs(
 
 
 def train_summary(run: Examination) -> str:
-    faults = Counter(finding.label for finding in run.findings)
+    """A few lines for the terminal. An unfamiliar site is said first."""
+    lines = []
+    if run.unfamiliar:
+        lines += [f"{run.unfamiliar.reason.capitalize()}. Run:", f"  {run.unfamiliar.command}"]
     way = f", moving {run.train.direction}" if run.train.direction else ""
     speed = f" at {run.train.speed_mps:.1f} m/s" if run.train.speed_mps else ""
     text = f"{run.frames} frames in {run.seconds:.1f} s: {len(run.bogies)} bogies{way}{speed}."
-    if run.bogies:
+    faults = Counter(finding.label for finding in run.findings if finding.action != DOUBTFUL)
+    if faults or (run.bogies and not run.unfamiliar):
         text += (
             f" Faults: {', '.join(f'{n} {name}' for name, n in faults.items()) or 'none found'}."
         )
-    reasons = [gap.reason for gap in run.not_inspected]
-    more = f"; and {len(reasons) - 3} more" * (len(reasons) > 3)
-    return text + f"\nNOT INSPECTED: {'; '.join(reasons[:3])}{more}." * bool(reasons)
+    if doubtful_findings := len(run.findings) - faults.total():
+        text += f" Doubtful findings: {doubtful_findings}."
+    if doubtful_parts := sum(p.state == DOUBTFUL for bogie in run.bogies for p in bogie.parts):
+        text += f" Doubtful parts: {doubtful_parts}."
+    lines.append(text)
+    reasons = [
+        g.reason for g in run.not_inspected if not (run.unfamiliar and g.cause == "unfamiliar")
+    ]
+    if reasons:
+        more = f"; and {len(reasons) - 3} more" * (len(reasons) > 3)
+        lines.append(f"NOT INSPECTED: {'; '.join(reasons[:3])}{more}.")
+    return "\n".join(lines)
 
 
 def _inline(pixels: Array) -> str:

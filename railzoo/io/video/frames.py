@@ -1,8 +1,9 @@
 """A frame of footage, and a stretch of footage that could not be used."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any
+from datetime import datetime
+from typing import Any, Protocol
 
 import cv2
 import numpy as np
@@ -39,6 +40,29 @@ class Problem:
     reason: str
     cause: str = UNREADABLE
     seconds: tuple[float, float] | None = None  # from and until, where they are known
+
+
+class FrameSource(Protocol):
+    """Frames in order, and what is known of them once they have been read."""
+
+    @property
+    def title(self) -> str: ...
+
+    @property
+    def timed(self) -> bool:
+        """Whether the frames' seconds are real ones."""
+
+    @property
+    def count(self) -> int: ...
+
+    @property
+    def problems(self) -> list[Problem]: ...
+
+    @property
+    def started(self) -> tuple[datetime, str] | None:
+        """The time of second 0, and what told it."""
+
+    def __iter__(self) -> Iterator[VideoFrame]: ...
 
 
 @dataclass(frozen=True)
