@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from railzoo.engine.training import fit as fit
     from railzoo.io.findings import read_findings as read_findings
     from railzoo.rail.api import inspect_rail as inspect_rail
+    from railzoo.rail.api import iter_rail as iter_rail
     from railzoo.rail.simulate.runs import simulate_rail as simulate_rail
     from railzoo.rail.survey.api import diff as diff
     from railzoo.rail.survey.description import Survey as Survey
@@ -54,6 +55,7 @@ _HOMES = {
     "induce_faults": "data.induced",
     "inspect_bogie": "bogie.api",
     "inspect_rail": "rail.api",
+    "iter_rail": "rail.api",
     "key_frames": "bogie.keyframes",
     "labels_from_review": "report.review",
     "list_recipes": "engine.listing",

@@ -1,7 +1,8 @@
 """Small generated inputs that several test modules use."""
 
 from railzoo.rail.findings import FrameRecord, RailRecord
-from railzoo.rail.inspection.run import assemble
+from railzoo.rail.inspection.ledger import ModelFacts
+from railzoo.rail.inspection.run import Run
 from railzoo.rail.survey.description import Survey
 
 RAIL = {"model.bf16": False, "data.crop_length": 64, "data.scale": 1}
@@ -64,6 +65,9 @@ def frame(name, *boxes, **more):
 
 def inspection_of(records, **survey):
     model = {"sha256": "0" * 64, "classes": ["defect", "dirt"], "min_score": 0.5, "trained_on": "x"}
-    return assemble(
-        iter(records), [r.name for r in records], Survey(**survey), model, ["dirt", "gap"]
-    )
+    run = Run(Survey(**survey), ModelFacts(model, ["dirt", "gap"]), start_wins=True)
+    run.check([record.name for record in records])
+    for record in records:
+        run.add(record)
+    run.finish()
+    return run.inspection()

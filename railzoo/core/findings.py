@@ -9,6 +9,7 @@ from msgspec import Struct
 from railzoo.core.errors import InputError
 
 FINDINGS_FORMAT = 1
+RAILS_FORMAT = 2  # of a run with several rails, which a reader of format 1 would take for one
 FINDINGS, TABLE, GAPS, REPORT = "findings.json", "findings.csv", "not_inspected.csv", "report.html"
 FEED = "findings.jsonl"
 

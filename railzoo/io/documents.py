@@ -21,12 +21,15 @@ def write_json(path: Path, content: Any) -> None:
 
 
 def read_document(path: Path, kind: type[T], version: int, **marked: type) -> T:
-    """`marked` gives other kinds, each under a key that only its files have."""
+    """Read a file of format `version` or earlier.
+
+    `marked` gives other kinds, each under a key that only its files have.
+    """
     try:
         stored = json.loads(read_text(path, MAX_DOCUMENT_BYTES))
-        if isinstance(stored, dict) and stored.get("format", version) != version:
+        if isinstance(stored, dict) and stored.get("format", 1) not in range(1, version + 1):
             raise InputError(
-                f"{path}: format {stored['format']}, but this railzoo reads format {version}. "
+                f"{path}: format {stored['format']}, but this railzoo reads up to {version}. "
                 "Upgrade railzoo."
             )
         keys = stored if isinstance(stored, dict) else {}

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from railzoo.core.findings import FINDINGS, FINDINGS_FORMAT
+from railzoo.core.findings import FINDINGS, RAILS_FORMAT
 from railzoo.core.jobs import DEFAULT_JOB, jobs
 from railzoo.io.documents import read_document
 
@@ -13,4 +13,4 @@ def read_findings(path: str | Path) -> Any:
     given = Path(path).expanduser()
     file = given / FINDINGS if given.is_dir() else given
     results = {job.result_key: job.result.resolve() for job in jobs().values()}
-    return read_document(file, jobs()[DEFAULT_JOB].result.resolve(), FINDINGS_FORMAT, **results)
+    return read_document(file, jobs()[DEFAULT_JOB].result.resolve(), RAILS_FORMAT, **results)

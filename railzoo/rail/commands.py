@@ -15,7 +15,8 @@ SURVEY_FLAGS: dict[str, dict[str, Any]] = {
     "mm_per_px_along": {"type": float, "metavar": "MM"},
     "mm_per_px_across": {"type": float, "metavar": "MM"},
     "head_px": {"type": float, "metavar": "PX", "help": "the head's width, if it is misjudged"},
-    "positions": {"metavar": "CSV", "help": "chainage, or latitude and longitude, by frame"},
+    "positions": {"metavar": "FILE", "help": "a CSV table of places by frame, or a GPX track"},
+    "clock_offset_s": {"type": float, "metavar": "S", "help": "added to frame times, for GPX"},
     "frames_in_order": {
         "action": "store_const",
         "const": True,
@@ -25,10 +26,11 @@ SURVEY_FLAGS: dict[str, dict[str, Any]] = {
 
 
 def add_commands(commands: Commands) -> None:
-    rail = commands.add("inspect rail", help="line-scan frames of a rail")
-    rail.add_argument("frames", nargs="+", metavar="FRAMES_OR_FOLDER")
+    rail = commands.add("inspect rail", help="frames or video of one rail or two")
+    rail.add_argument("frames", nargs="+", metavar="FOLDER_OR_FILE")
     add_inspection_flags(rail)
     rail.add_argument("--min-score", type=float, help="default: the model's own threshold")
+    rail.add_argument("--watch", action="store_true", help="go on as frames arrive, until Ctrl-C")
     rail.add_argument("--ray", metavar="ADDRESS", help="run on this Ray cluster")
     survey = rail.add_argument_group("survey", "With no scale, places and sizes are in pixels.")
     survey.add_argument("--survey", metavar="YAML", help="these settings, codes and severities")

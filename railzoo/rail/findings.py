@@ -7,6 +7,8 @@ from msgspec import Struct
 from railzoo.core.findings import FINDINGS_FORMAT, FrameBox, Gap
 from railzoo.rail.quality import Appearance
 
+MISSING_FRAME = "missing frame"
+
 Span = tuple[float, float]
 
 
@@ -73,6 +75,11 @@ class PlacedFrame(Struct, array_like=True):
     m_per_px: float | None
     sideways: bool
     heads: list[Span | None]  # each rail's edges across the frame, by its number
+    flipped: bool = False  # the rail moved down the picture, so its last line comes first
+
+    def along_px(self, line: float) -> float:
+        """Where that line of the frame lies along the run."""
+        return self.start_px + (self.length_px - line if self.flipped else line)
 
 
 class Inspection(Struct, kw_only=True):
@@ -98,12 +105,28 @@ class RailRecord(Struct, kw_only=True, omit_defaults=True):
     length_px: int = 0  # of the frame, along the rail
     sideways: bool = False
     head: Span = (0, 0)  # its edges, in pixels across
+    curve: Span = (0, 0)  # its slant and bend across the frame, in pixels, as in `Rail`
     boxes: list[tuple[str, float, tuple[float, float, float, float]]] = []  # label, score, xyxy
     blind: list[tuple[str, int, int]] = []  # cause, first line and last; in order, and apart
     appearance: Appearance | None = None
     follows: bool = False  # it starts where the frame before ends. Set before the stages see it
     distrusted: list[str] = []  # classes that count as defects here, whatever the card says
     warnings: list[str] = []  # for the whole run's `warnings`
+
+    def middle_at(self, line: float) -> float:
+        """The head's middle on that line of the frame, in pixels across."""
+        along = line / self.length_px - 0.5
+        return sum(self.head) / 2 + self.curve[0] * along + self.curve[1] * along**2
+
+
+class Match(Struct, kw_only=True, omit_defaults=True):
+    """How a frame lies on the last one before it that showed a rail."""
+
+    head_px: float  # the width that was compared
+    shift_px: float | None = None  # of the rail, towards the first line. None if none is shared
+    correlation: float = 0
+    lead: float = 0  # of the best fit over the next, as a ratio
+    anchor: bool = True  # the next frame is compared with this one
 
 
 class FrameRecord(Struct, kw_only=True, omit_defaults=True):
@@ -114,3 +137,6 @@ class FrameRecord(Struct, kw_only=True, omit_defaults=True):
     digest: str = ""
     problem: tuple[str, str] | None = None  # cause and reason, if it has no rails
     rails: list[RailRecord] = []  # in their order across the frame
+    seconds: float | None = None  # into its video
+    match: Match | None = None
+    grains: list[Any] = []  # each rail's pixels, until `match` has been measured from them

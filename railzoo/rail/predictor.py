@@ -25,6 +25,7 @@ class Prediction:
     rail: Rail
     size: tuple[int, int]
     appearance: Appearance | None = None  # for comparing it with the run's other frames
+    strip: Strip | None = None  # what the network saw
 
 
 class RailDetector:
@@ -67,7 +68,7 @@ class RailDetector:
         preds = strip.detections(self.engine(strip.tiles(plan)), plan, threshold)
         names = [self.card.classes[label] for label in preds.labels]
         blind = [] if plan.upright_only else strip.blind_stretches()
-        return Prediction(preds, names, blind, strip.rail, strip.frame_size)
+        return Prediction(preds, names, blind, strip.rail, strip.frame_size, strip=strip)
 
 
 class ExportedDetector(RailDetector):

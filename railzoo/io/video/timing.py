@@ -32,12 +32,12 @@ def start_time(
             stamped_at_end = "com.android.version" in metadata
             return stated - timedelta(seconds=length_s * stamped_at_end), "metadata"
     for name in (path.stem, path.parent.name):
-        if named := _named_time(name):
+        if named := named_time(name):
             return named, "name"
     return datetime.fromtimestamp(path.stat().st_mtime - length_s).astimezone(), "file time"
 
 
-def _named_time(name: str) -> datetime | None:
+def named_time(name: str) -> datetime | None:
     if not (match := _DATED.search(name)):
         return None
     year, month, day, hour, minute, second = map(int, match.groups()[:6])
@@ -62,7 +62,7 @@ def frame_counter(names: Sequence[str]) -> Array | None:
 
 def frame_times(names: Sequence[str]) -> Array | None:
     """Seconds from the first frame, if each name holds a time of day or a Unix time."""
-    stamps = [_time_stamp(Path(name).stem) for name in names]
+    stamps = [time_stamp(Path(name).stem) for name in names]
     if None in stamps:
         return None
     whole, fractions = np.array(stamps).T
@@ -72,7 +72,7 @@ def frame_times(names: Sequence[str]) -> Array | None:
     return np.asarray(seconds) if is_clock and np.median(np.diff(seconds)) < 1 else None
 
 
-def _time_stamp(stem: str) -> tuple[int, float] | None:
+def time_stamp(stem: str) -> tuple[int, float] | None:
     """Whole seconds and their fraction, as in `10_23_11_917` or `1706711101917`."""
     if match := _UNIX_STAMPED.search(stem):
         return int(match[1]), float(f".{match[2]}")

@@ -6,6 +6,7 @@ from typing import Any
 
 from railzoo.core.errors import InputError
 from railzoo.core.parallel import in_order
+from railzoo.io.files import is_video
 from railzoo.rail.findings import FrameRecord
 from railzoo.rail.inspection.frames import FrameJob, batches
 from railzoo.rail.predictor import ExportedDetector
@@ -32,6 +33,8 @@ def examine_on_ray(job: FrameJob, names: list[str], address: str) -> Iterator[Fr
     """`address` is that of a running cluster, or `auto`."""
     if not isinstance(job.detector, ExportedDetector):
         raise InputError("Ray runs exported models. Run `railzoo export` first.")
+    if any(map(is_video, names)):
+        raise InputError("A video is read on one machine. Leave out --ray.")
     if address == "local":  # Ray would start a cluster that listens on the network
         raise InputError("--ray needs a running cluster. Without it, all local cores are used.")
     try:

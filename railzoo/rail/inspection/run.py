@@ -1,135 +1,130 @@
-"""Inspect a run of rail frames."""
+"""Put a run of rail frames together, one record at a time."""
 
-import os
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable
+from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
 import msgspec
-from tqdm import tqdm
 
 from railzoo.core.errors import InputError
-from railzoo.io.files import find_names, is_video, natural_key
-from railzoo.io.images import IMAGE_SUFFIXES, RARE_SUFFIXES
-from railzoo.rail.findings import FrameRecord, Inspection, PlacedFrame, RailRecord
-from railzoo.rail.inspection.cluster import examine_on_ray
-from railzoo.rail.inspection.frames import FrameJob, examine_here
-from railzoo.rail.inspection.journal import Journal
-from railzoo.rail.inspection.stages import Stage, StageChain, make_stages
-from railzoo.rail.survey.coverage import CoverageLog
+from railzoo.io.files import is_video
+from railzoo.rail.findings import MISSING_FRAME, Finding, FrameRecord, Inspection
+from railzoo.rail.inspection.ledger import Ledger, ModelFacts
+from railzoo.rail.inspection.result import inspection_of
 from railzoo.rail.survey.description import Survey
-from railzoo.rail.survey.joining import Joiner
+from railzoo.rail.survey.gpx import is_gpx, match_track, read_gpx
+from railzoo.rail.survey.numbering import find_odd_wrap, in_run_order
+from railzoo.rail.survey.odometer import Odometer, Step
 from railzoo.rail.survey.placing import Placer
+from railzoo.rail.survey.positions import Positions, read_positions
+from railzoo.rail.survey.route import Route
+from railzoo.rail.survey.spans import History
 
-Frames = str | Path | Sequence[str | Path]
-
-
-def list_frames(frames: Frames) -> tuple[Path, list[str]]:
-    """The folder that holds all the given files and folders, and each frame's name below it."""
-    given = [frames] if isinstance(frames, str | Path) else frames
-    paths = [Path(os.path.abspath(Path(path).expanduser())) for path in given]
-    for path in paths:
-        if not path.exists():
-            raise InputError(f"{path}: no such file or folder.")
-        if is_video(path) and path.is_file():
-            raise InputError(f"{path}: a video. For a passing train, use `railzoo inspect bogie`.")
-    if not paths:
-        raise InputError("No frames given.")
-    root = Path(os.path.commonpath([path if path.is_dir() else path.parent for path in paths]))
-    names = []
-    for path in paths:
-        here = path.relative_to(root).as_posix()
-        below = find_names(path, IMAGE_SUFFIXES | RARE_SUFFIXES) if path.is_dir() else None
-        if below == []:
-            raise InputError(f"{path}: no pictures here ({', '.join(sorted(IMAGE_SUFFIXES))}).")
-        names += [here] if not below else below if here == "." else [f"{here}/{n}" for n in below]
-    return root, names if len(paths) == 1 else sorted(sorted(set(names)), key=natural_key)
+ABSENT = MISSING_FRAME, f"{MISSING_FRAME}: the positions name it, but there is no such frame"
+FROZEN = (
+    "frozen",
+    "frozen: the picture stands still from here to the end, with no sign of the train slowing. If "
+    "the camera hung, the rest of the run was not seen",
+)
 
 
-def run_inspection(
-    job: FrameJob, names: list[str], survey: Survey, journal: Journal | None, ray: str | None
-) -> Inspection:
-    card = job.detector.card
-    survey.check(job.detector.classes)
-    model = card.described(job.detector.digest, job.detector.engine_name, job.min_score)
-    return assemble(
-        _records(job, names, journal, ray),
-        names,
-        survey,
-        model,
-        card.not_defects,
-        make_stages(card, job.min_score),
-    )
+class Run:
+    """Call `add` for each frame's record in turn, then `finish`. Both give the final findings.
 
+    With positions all come from `finish`, since a table is checked against the whole run.
 
-def assemble(
-    records: Iterator[FrameRecord],
-    names: list[str],
-    survey: Survey,
-    model: dict[str, Any],
-    not_defects: list[str],
-    stages: list[Stage] | None = None,
-) -> Inspection:
-    """Place the result of each of `names` on the track, as it comes."""
-    placer = Placer(names, survey)
-    joiner = Joiner(placer, not_defects)
-    coverage = CoverageLog(one_run=bool(survey.mm_per_px_along or survey.positions))
-    started = time.perf_counter()
-    placed: list[PlacedFrame] = []
-    warnings: dict[str, None] = {}
-    digests: dict[str, str] = {}
+    Args:
+        root: The folder of the frames.
+        start_wins: The survey's start chainage was given outright, so it moves a table's.
+    """
 
-    def judged() -> Iterator[RailRecord]:
-        chain = StageChain(stages or [])
-        shown = tqdm(records, total=len(names), unit="frame", delay=1, disable=None)
-        for frame, step in zip(shown, [None, *placer.steps], strict=True):
-            digests[frame.name] = frame.digest
-            rail = next(iter(frame.rails), RailRecord(frame=frame.name, problem=frame.problem))
-            yield from chain.add(msgspec.structs.replace(rail, follows=step == 1))
-        yield from chain.finish()
+    def __init__(
+        self, survey: Survey, model: ModelFacts, root: Path = Path(), start_wins: bool = False
+    ) -> None:
+        self.survey, self.model, self.root, self.start_wins = survey, model, root, start_wins
+        self.frames, self._started = 0, time.perf_counter()
+        self._odometer = Odometer(survey.frames_in_order, survey.one_run)
+        self._ledger = Ledger(survey, model, Route.by_scale(survey))
+        self._unplaced: list[FrameRecord] = History()
+        if not survey.positions:
+            survey.require_scale_for_start()
 
-    for record in _with_lengths(judged()):
-        place = placer.place(record.length_px)
-        joiner.add(record, place)
-        coverage.add(record, place)
-        warnings |= dict.fromkeys(record.warnings)
-        where = place.start_px, place.length_px, place.start_m, place.m_per_px, record.sideways
-        heads = [None if record.problem else record.head]
-        placed.append(PlacedFrame(record.frame, digests.pop(record.frame), *where, heads))
-    findings = joiner.finish()
-    return Inspection(
-        status="incomplete" if coverage.not_inspected else "complete",
-        frames=len(names),
-        seconds=round(time.perf_counter() - started, 4),
-        model=model | {"not_defects": not_defects},
-        survey=placer.described(),
-        coverage=coverage.finish(),
-        warnings=list(warnings),
-        placed_frames=placed,
-        findings=findings,
-        not_inspected=coverage.not_inspected,
-    )
+    def check(self, files: list[str]) -> None:
+        """Refuse now what would otherwise fail only when all of `files` had been examined."""
+        if not files:
+            return
+        if self.survey.frames_in_order and (ends := find_odd_wrap(files)):
+            raise InputError(
+                f"The numbers leap from {ends[0]} to {ends[1]}, as if their counter wrapped round, "
+                "so the order of the frames is unknown. Rename them in the order of capture."
+            )
+        if (table := self.survey.positions) and is_gpx(table):
+            read_gpx(Path(table))
+        elif table and not any(map(is_video, files)):
+            read_positions(Path(table), files)
 
+    def add(self, record: FrameRecord) -> list[Finding]:
+        self.frames += 1
+        if self.survey.positions:
+            self._unplaced.append(record)
+            return []
+        return self._enter(self._odometer.add(record))
 
-def _records(
-    job: FrameJob, names: list[str], journal: Journal | None, ray: str | None
-) -> Iterator[FrameRecord]:
-    done = 0
-    for record in journal.replay(names) if journal else ():
-        done += 1
-        yield record
-    fresh = examine_on_ray(job, names[done:], ray) if ray else examine_here(job, names[done:])
-    yield from journal.record(fresh) if journal else fresh
+    def finish(self) -> list[Finding]:
+        steps = self._place_by_positions() if self._unplaced else self._odometer.finish()
+        findings = self._enter(steps) + self._ledger.finish()
+        if (frame := self._odometer.frozen_from) and (last := self._ledger.last):
+            self._ledger.gaps.add(frame, *FROZEN, (last.span[1], last.span[1]), certain=True)
+        if not self.frames:
+            self._ledger.gaps.add("", "no frames", "no frames: none has arrived", (0, 0), True)
+        return findings
 
+    def inspection(self) -> Inspection:
+        """The result, after `finish`."""
+        seconds = round(time.perf_counter() - self._started, 4)
+        return inspection_of(self._ledger, self._described(), self.frames, seconds)
 
-def _with_lengths(records: Iterator[RailRecord]) -> Iterator[RailRecord]:
-    """A frame that was not inspected is taken to be as long as the nearest one before it."""
-    waiting, length = [], 0
-    for record in records:
-        waiting.append(record)
-        length = record.length_px or length
-        if length:
-            yield from (msgspec.structs.replace(r, length_px=length) for r in waiting)
-            waiting.clear()
-    yield from waiting
+    def preview(self) -> Inspection:
+        """The result if the run ended here. It can still go on."""
+        copy = deepcopy(self)
+        copy.finish()
+        return copy.inspection()
+
+    def _enter(self, steps: Iterable[Step]) -> list[Finding]:
+        return [finding for step in steps for finding in self._ledger.add(step)]
+
+    def _place_by_positions(self) -> list[Step]:
+        positions, survey = self._read_positions(), self.survey
+        records = self._unplaced + [FrameRecord(name=n, problem=ABSENT) for n in positions.absent]
+        if positions.absent:
+            ranks = {name: at for at, name in enumerate(in_run_order([r.name for r in records]))}
+            records.sort(key=lambda record: ranks[record.name])
+        self._odometer = Odometer(survey.frames_in_order, survey.one_run, positions.absent)
+        steps = [step for record in records for step in self._odometer.add(record)]
+        steps += self._odometer.finish()
+        if not any(record.rails for record in records):
+            return steps  # nothing tells their length
+        placer = Placer(steps, positions, survey, self.start_wins)
+        self._ledger = Ledger(survey, self.model, placer.route)
+        self._ledger.warnings = dict.fromkeys(placer.warnings)
+        return placer.steps
+
+    def _read_positions(self) -> Positions:
+        path = Path(self.survey.positions or "")
+        if is_gpx(path):
+            return match_track(path, self.root, self._unplaced, self.survey.clock_offset_s)
+        return read_positions(path, [record.name for record in self._unplaced])
+
+    def _described(self) -> dict[str, Any]:
+        """The survey for `findings.json`, with what its positions showed."""
+        fields: dict[str, Any] = msgspec.to_builtins(self.survey)
+        route, table = self._ledger.route, self.survey.positions
+        fields["positions"] = table and Path(table).name
+        fields["coordinates"] = route.fixes is not None
+        # Distance along a GPS track starts anywhere, unless the survey says where.
+        if table and route.by_table and not is_gpx(table):
+            fields["start_chainage_m"] = route.chainage(0)
+            fields["direction"] = "decreasing" if (route.m_per_px or 0) < 0 else "increasing"
+        return fields

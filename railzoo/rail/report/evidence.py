@@ -81,7 +81,8 @@ def _needed(finding: Finding, frames: dict[str, PlacedFrame]) -> Iterator[int]:
     shown: list[Span] = []
     for index, box in enumerate(finding.boxes):
         frame = frames[box.frame]
-        start, stop = (frame.start_px + row for row in box.xyxy[0 if frame.sideways else 1 :: 2])
+        rows = box.xyxy[0 if frame.sideways else 1 :: 2]
+        start, stop = sorted(frame.along_px(row) for row in rows)
         shared = sum(max(min(stop, b) - max(start, a), 0) for a, b in shown)
         if shared <= (1 - MIN_NEW) * (stop - start):
             shown.append((start, stop))

@@ -11,7 +11,8 @@ from railzoo.core.errors import InputError
 from railzoo.io.documents import read_document
 from railzoo.io.files import atomic_write, new_folder
 from railzoo.io.images import write_image
-from railzoo.rail.inspection.sources import frame_digest, frame_file, read_frames, split_name
+from railzoo.rail.inspection.sources import frame_digest, frame_file, read_frames
+from railzoo.rail.survey.numbering import split_name
 from railzoo.report.review import REVIEW_FORMAT, Review, ReviewedBox, Verdict
 
 log = logging.getLogger(__name__)

@@ -9,7 +9,8 @@ from railzoo.io.files import new_folder
 from railzoo.io.findings import read_findings
 from railzoo.io.tables import write_csv
 from railzoo.rail.findings import Inspection
-from railzoo.rail.survey.changes import Change, Changes, compare
+from railzoo.rail.survey.changes import Change, Changes
+from railzoo.rail.survey.pairing import compare
 
 log = logging.getLogger(__name__)
 
@@ -32,6 +33,8 @@ def diff(
         raise InputError("`diff` compares two inspections of a rail, not of trains.")
     changes = compare(*runs)
     log.info("Defects: %s.", ", ".join(f"{n} {state}" for state, n in changes.counts.items()))
+    for warning in changes.warnings:
+        log.warning("%s", warning)
     if changes.alignment == "unsure":
         log.warning(
             "Too few findings confirm how the runs line up. Check the pairs in the reports."
@@ -39,6 +42,7 @@ def diff(
     if folder:
         sides = [f"{side}_{name}" for side in ("old", "new") for name in (*SIDE_FIELDS, "frame")]
         headings = ["state", "label", "defect", "inspected_before", *sides]
+        headings += ["old_rail_number", "new_rail_number"]
         write_csv(folder / "changes.csv", headings, map(_row, changes.changes))
         write_json(folder / "changes.json", changes)
         log.info("%s", (folder / "changes.csv").absolute())
@@ -55,4 +59,4 @@ def _row(change: Change) -> list[object]:
     for finding in (change.old, change.new):
         row += [finding and getattr(finding, name) for name in SIDE_FIELDS]
         row.append(finding and finding.boxes[0].frame)
-    return row
+    return row + [finding and finding.rail_number for finding in (change.old, change.new)]

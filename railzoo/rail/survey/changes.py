@@ -1,16 +1,14 @@
 """What changed on one rail between two inspections."""
 
-from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
 from msgspec import Struct
 
 from railzoo.core.detections import Array
-from railzoo.core.errors import InputError
 from railzoo.rail.findings import Finding, Inspection
 from railzoo.rail.survey.alignment import DRIFT, GATE, Alignment, Marks, align, likeness
-from railzoo.rail.survey.coverage import merged
+from railzoo.rail.survey.spans import merged
 
 CHANGES_FORMAT = 1
 STATES = ("new", "grown", "unchanged", "not seen again", "not inspected")
@@ -25,7 +23,7 @@ class Change(Struct):
     state: str
     old: Finding | None
     new: Finding | None
-    inspected_before: bool = True  # false for a new finding on a stretch that the old run lacks
+    inspected_before: bool = True  # false for a new finding that the old run could not have made
 
     @property
     def latest(self) -> Finding:
@@ -39,6 +37,7 @@ class Changes(Struct, kw_only=True):
     counts: dict[str, int]  # of defects, by state
     alignment: str  # `by findings`, or `unsure` if too few findings confirm it
     growth_beyond: float
+    warnings: list[str] = []  # why the runs cannot be compared in full
     changes: list[Change]
 
 
@@ -50,17 +49,10 @@ class _Run:
     marks: Marks
 
 
-def compare(old: Inspection, new: Inspection) -> Changes:
-    for key in ("line", "rail"):
-        names = [str(run.survey[key]) for run in (old, new) if run.survey.get(key)]
-        if len({name.casefold() for name in names}) > 1:
-            raise InputError(
-                f"These are of {key} {names[0]} and {key} {names[1]}. Compare one rail."
-            )
-    in_metres = {run.coverage.inspected_m is not None for run in (old, new)}
-    if len(in_metres) > 1:
-        raise InputError("Only one inspection has a scale. Inspect both with one, or both without.")
-    head_m = (_head_m(old) or _head_m(new) or 1.0) if in_metres.pop() else None
+def compare_rail(old: Inspection, new: Inspection) -> tuple[list[Change], Alignment]:
+    """For two inspections of one rail: each finding's state, and how the runs line up."""
+    in_metres = old.coverage.inspected_m is not None
+    head_m = (_head_m(old) or _head_m(new) or 1.0) if in_metres else None
     before = _lay_out(old, head_m)
     after, alignment = _line_up(before.marks, old, new, head_m)
 
@@ -84,14 +76,7 @@ def compare(old: Inspection, new: Inspection) -> Changes:
     )
     for index in sorted(set(range(len(after.findings))) - set(partner.values())):
         changes.append(Change("new", None, after.findings[index], bool(earlier[index])))
-    changes.sort(key=lambda change: (not change.latest.defect, STATES.index(change.state)))
-    counts = Counter(change.state for change in changes if change.latest.defect)
-    return Changes(
-        counts={state: counts[state] for state in STATES},
-        alignment="by findings" if alignment.sure else "unsure",
-        growth_beyond=REPEAT_SPREAD,
-        changes=changes,
-    )
+    return changes, alignment
 
 
 def _head_m(run: Inspection) -> float | None:

@@ -40,10 +40,25 @@ class Survey(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
     mm_per_px_along: Positive | None = None
     mm_per_px_across: Positive | None = None
     head_px: Positive | None = None
-    positions: str | None = None  # a CSV file
+    positions: str | None = None  # a CSV or GPX file
+    clock_offset_s: Annotated[float, msgspec.Meta(ge=-2e9, le=2e9)] = 0  # added to frame times
     frames_in_order: bool = False  # each file follows the one before, whatever its name
     codes: dict[str, str] = {}
     severity: list[SeverityRule] = []  # the first rule that fits wins
+
+    @property
+    def sign(self) -> int:
+        """Of the change in chainage along the run."""
+        return -1 if self.direction == "decreasing" else 1
+
+    @property
+    def one_run(self) -> bool:
+        """Whether the frames are said to be one run. Otherwise they may be any selection."""
+        return bool(self.mm_per_px_along or self.positions)
+
+    def require_scale_for_start(self) -> None:
+        if self.start_chainage_m is not None and not self.mm_per_px_along:
+            raise InputError("A start chainage needs a scale. Add --mm-per-px-along.")
 
     def check(self, classes: Collection[str]) -> None:
         for label in [*self.codes, *(rule.label for rule in self.severity if rule.label)]:

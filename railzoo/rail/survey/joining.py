@@ -1,104 +1,117 @@
-"""Turn boxes on placed frames into findings: one for each thing, however many frames it spans."""
+"""Gather one rail's boxes into things: one for each, however many frames show it."""
 
-from collections.abc import Collection
-from dataclasses import dataclass
+from railzoo.rail.findings import Span
+from railzoo.rail.quality import BREAK
+from railzoo.rail.survey.odometer import Link, Place
+from railzoo.rail.survey.pieces import Piece, Thing, extent, telling_pieces
+from railzoo.rail.survey.spans import History, include, merged, total, within, without
 
-from railzoo.rail.findings import Box, Finding, RailRecord
-from railzoo.rail.survey.placing import Place, Placer
-
-SEAM_REACH = 0.08  # of the head's width: a box this near a frame's end may run on
-MIN_SHARED_WIDTH = 0.3  # of the narrower of two pieces
-
-
-@dataclass(frozen=True)
-class _Piece:
-    """A box, with its place across (`left`, `right`) and along (`top`, `bottom`) the rail."""
-
-    label: str
-    score: float
-    box: Box
-    place: Place
-    head_middle: float
-    dismissed: bool
-    left: float
-    top: float
-    right: float
-    bottom: float
-
-    def continues(self, above: "_Piece") -> bool:
-        shared = min(self.right, above.right) - max(self.left, above.left)
-        narrower = min(self.right - self.left, above.right - above.left)
-        return self.label == above.label and shared >= MIN_SHARED_WIDTH * narrower
+MIN_SHARED = 0.3  # of the narrower of two pieces at a seam, or of the smaller of two views
+MIN_VOTES = 0.3  # of the frames that show a thing's place
+NEW_VIEW = 0.03  # of a frame: a train that moved less shows nothing new, and gets no vote
+RECENT_PIECES = 3
 
 
 class Joiner:
-    """Call `add` for each frame in turn, then `finish`."""
+    """Call `add` for each frame in turn, then `finish`. Both give the things that are complete.
 
-    def __init__(self, placer: Placer, not_defects: Collection[str]) -> None:
-        self.placer, self.not_defects = placer, not_defects
-        self._open: list[list[_Piece]] = []  # things that reach the end of the latest frame
-        self._done: list[Finding] = []
+    Touching frames join at their seams. Overlapping frames vote, so that ten looks at a piece of
+    rail raise no more false alarms than one. Rail that has left the picture is settled, and gives
+    nothing new when the train backs over it.
+    """
 
-    def add(self, record: RailRecord, place: Place) -> None:
-        reach = SEAM_REACH * (record.head[1] - record.head[0])
-        waiting, self._open = self._open, []
-        for label, score, xyxy in record.boxes:  # the surest first
-            x0, y0, x1, y1 = xyxy
-            upright = (y0, x0, y1, x1) if record.sideways else xyxy
-            piece = _Piece(
-                label,
-                score,
-                Box(record.frame, xyxy),
-                place,
-                sum(record.head) / 2,
-                label in self.not_defects and label not in record.distrusted,
-                *upright,
-            )
-            pieces = [piece]
-            if place.follows and piece.top <= reach:
-                above = next((thing for thing in waiting if piece.continues(thing[-1])), None)
-                if above:
-                    waiting.remove(above)
-                    pieces = [*above, piece]
-            if piece.bottom >= place.length_px - reach:
-                self._open.append(pieces)
-            else:
-                self._done.append(self._measure(pieces))
-        self._done += map(self._measure, waiting)
+    def __init__(self) -> None:
+        self._open: list[Thing] = []
+        self._views: list[list[Span]] = []  # what each frame near the latest showed
+        self._in_view: list[Span] = []  # seen, but not yet settled
+        self._settled: list[Span] = History()
 
-    def finish(self) -> list[Finding]:
-        findings = sorted([*self._done, *map(self._measure, self._open)], key=lambda f: f.along_px)
-        for number, finding in enumerate(findings, 1):
-            finding.id = number
-        return findings
+    def add(self, pieces: list[Piece], place: Place, seen: list[Span]) -> list[Thing]:
+        """`pieces` come surest first. `seen` is the part of the frame that was inspected."""
+        if place.link is Link.OVERLAPS:
+            return self._add_view(pieces, place, seen)
+        waiting, things = self._open, []
+        for piece in pieces:
+            joins = place.link is Link.TOUCHES and piece.cut_at_top
+            above = next((t for t in waiting if joins and _continues(piece, t[-1])), [])
+            waiting = [thing for thing in waiting if thing is not above]
+            things.append([*above, piece])
+        done = self._elected(waiting)
+        self._open = [thing for thing in things if place.filmed or thing[-1].cut_at_bottom]
+        self._views = [seen]
+        self._in_view, self._settled = (seen, History()) if place.filmed else ([], History(seen))
+        return done + [thing for thing in things if not (place.filmed or thing[-1].cut_at_bottom)]
 
-    def _measure(self, pieces: list[_Piece]) -> Finding:
-        survey, first, last = self.placer.survey, pieces[0], pieces[-1]
-        length = sum(piece.place.length_px for piece in pieces[:-1]) + last.bottom - first.top
-        row = first.top + length / 2  # counted from the first frame's start
-        left, right = min(piece.left for piece in pieces), max(piece.right for piece in pieces)
-        across = (left + right) / 2 - sum(piece.head_middle for piece in pieces) / len(pieces)
-        latitude, longitude = self.placer.coordinates(first.place, row)
-        finding = Finding(
-            label=first.label,
-            score=max(piece.score for piece in pieces),
-            defect=not all(piece.dismissed for piece in pieces),
-            code=survey.codes.get(first.label),
-            chainage_m=first.place.chainage(row),
-            length_mm=_mm(length, survey.mm_per_px_along),
-            width_mm=_mm(right - left, survey.mm_per_px_across),
-            across_mm=_mm(across, survey.mm_per_px_across),
-            latitude=latitude,
-            longitude=longitude,
-            along_px=round(first.place.start_px + row, 1),
-            length_px=round(length, 1),
-            width_px=round(right - left, 1),
-            across_px=round(across, 1),
-            boxes=[piece.box for piece in pieces],
-        )
-        finding.severity = survey.severity_of(finding)
-        return finding
+    def finish(self) -> list[Thing]:
+        things, self._open = self._open, []
+        return self._elected(things)
+
+    def _add_view(self, pieces: list[Piece], place: Place, seen: list[Span]) -> list[Thing]:
+        moved = total(without(seen, self._views[-1] if self._views else []))
+        on_new_rail = any(without([(piece.top, piece.bottom)], self._in_view) for piece in pieces)
+        if moved < NEW_VIEW * place.length_px and not on_new_rail:
+            return []
+        self._views.append(seen)
+        for span in without(self._in_view, [place.span]):
+            include(self._settled, span)
+        self._in_view = merged(within(self._in_view, [place.span]) + seen)
+        self._attach(pieces)
+        start, stop = place.span
+        gone = [thing for thing in self._open if not within([extent(thing)], [place.span])]
+        self._open = [thing for thing in self._open if not any(thing is old for old in gone)]
+        done = self._elected(gone)
+        near = [(start - 2 * place.length_px, stop + 2 * place.length_px)]
+        self._views = [view for view in self._views if within(view, near)]
+        return done
+
+    def _attach(self, pieces: list[Piece]) -> None:
+        """Give each piece to the open thing that it fits best, one to one, or start a thing."""
+        fits = [
+            (max(_overlap(piece, known) for known in thing[-RECENT_PIECES:]), i, j)
+            for i, piece in enumerate(pieces)
+            for j, thing in enumerate(self._open)
+            if piece.label == thing[0].label
+        ]
+        owners: dict[int, int] = {}
+        for fit, i, j in sorted(fits, reverse=True):
+            if fit and i not in owners and j not in owners.values():
+                owners[i] = j
+        for i, piece in enumerate(pieces):
+            unsettled = total(without([(piece.top, piece.bottom)], self._settled))
+            if i in owners:
+                self._open[owners[i]].append(piece)
+            elif unsettled >= (piece.bottom - piece.top) / 2:
+                self._open.append([piece])
+
+    def _elected(self, things: list[Thing]) -> list[Thing]:
+        def wins(thing: Thing) -> bool:
+            span = [extent(telling_pieces(thing))]
+            views = sum(not without(span, view) for view in self._views)
+            return thing[0].label == BREAK or len(thing) >= MIN_VOTES * views
+
+        return list(filter(wins, things))
 
 
-def _mm(pixels: float, mm_per_px: float | None) -> float | None:
-    return round(pixels * mm_per_px, 1) if mm_per_px else None
+def _continues(piece: Piece, above: Piece) -> bool:
+    sway = piece.middle - above.middle  # a line-scan camera keeps its columns; a found head may not
+    shared = max(
+        min(piece.right + shift, above.right) - max(piece.left + shift, above.left)
+        for shift in (0, sway)
+    )
+    narrower = min(piece.right - piece.left, above.right - above.left)
+    return piece.label == above.label and above.cut_at_bottom and shared >= MIN_SHARED * narrower
+
+
+def _overlap(a: Piece, b: Piece) -> float:
+    """Intersection over union on the rail that both frames show; 0 if they share too little."""
+    start, stop = max(a.view[0], b.view[0]), min(a.view[1], b.view[1])
+
+    def area(top: float, bottom: float, left: float, right: float) -> float:
+        length = min(bottom, stop) - max(top, start) + a.reach
+        return max(length, 0) * max(right - left + a.reach, 0)
+
+    sizes = [area(piece.top, piece.bottom, piece.left, piece.right) for piece in (a, b)]
+    shared = area(
+        max(a.top, b.top), min(a.bottom, b.bottom), max(a.left, b.left), min(a.right, b.right)
+    )
+    return shared / (sum(sizes) - shared) if shared > MIN_SHARED * min(sizes) else 0.0

@@ -1,0 +1,96 @@
+"""The frames of a watched folder, in their order and only once they are whole."""
+
+import time
+from collections import deque
+from contextlib import suppress
+from pathlib import Path
+
+from railzoo.core.errors import NotInspectable
+from railzoo.io.files import natural_key, stamp_of
+from railzoo.io.images import ImageReader
+from railzoo.io.watching import FolderWatcher
+from railzoo.rail.findings import FrameRecord
+from railzoo.rail.inspection.sources import FRAME_SUFFIXES
+from railzoo.rail.survey.numbering import frames_apart, in_run_order
+
+SETTLE_S = 0.1
+PATIENCE_S = 5.0  # with a half-written frame, once a later one is there
+NEWEST = 8  # files that may still be open in the camera's software
+REMEMBERED = 64  # examined frames that are watched for a late change
+
+
+class Arrivals:
+    """Call `poll` again and again, and take frames from the left of `queue`.
+
+    Args:
+        known: The frames that an earlier run examined. They may be gone from the folder.
+    """
+
+    def __init__(self, root: Path, out: Path | None, known: list[str]) -> None:
+        self.root, self.names = root, list(known)  # all that were queued or known, in order
+        self.queue: deque[str] = deque()
+        self._watcher = FolderWatcher(root, FRAME_SUFFIXES, SETTLE_S, out)
+        self._known = set(known)
+        self._settled: list[str] = []
+        self._unfinished: dict[str, tuple[tuple[int, int], float]] = {}  # stamp, and since when
+        self._recent: deque[FrameRecord] = deque(maxlen=REMEMBERED)
+        self._unreadable: deque[FrameRecord] = deque(maxlen=REMEMBERED)
+
+    def poll(self, last_call: bool = False) -> bool:
+        """Queue what has arrived; on the `last_call`, whole or not.
+
+        Returns true if a frame came late or has changed, so that the run must be put together anew.
+        """
+        if fresh := [name for name in self._watcher.poll() if name not in self._known]:
+            self._settled = in_run_order(self._settled + fresh)
+        growing = [name for name in self._watcher.waiting if name not in self._known]
+        if last_call:
+            self._settled, growing = in_run_order(self._settled + growing), []
+        ready = self._settled if last_call else self._settled[: self._count_ready(growing)]
+        self._settled = self._settled[len(ready) :]
+        late = bool(ready and self.names) and not _comes_after(self.names[-1], ready[0])
+        self.names += ready
+        if late:
+            self.names = in_run_order(self.names)
+        self._known.update(ready)
+        self.queue.extend(ready)
+        return self._any_changed() or late
+
+    def note(self, record: FrameRecord) -> None:
+        """Remember an examined frame, in case it is still being written after all."""
+        unreadable = record.problem is not None and record.problem[0] == "unreadable"
+        (self._unreadable if unreadable else self._recent).append(record)
+
+    def _count_ready(self, growing: list[str]) -> int:
+        """How many settled frames come before the first that is still being written."""
+        for at, name in enumerate(self._settled):
+            if growing and _comes_after(growing[0], name):
+                return at
+            later = len(self._settled) - 1 - at
+            if later < NEWEST and self._is_unfinished(name, bool(later)):
+                return at
+        return len(self._settled)
+
+    def _is_unfinished(self, name: str, holds_up_others: bool) -> bool:
+        stamp, now = stamp_of(self.root / name), time.monotonic()
+        if name not in self._unfinished or self._unfinished[name][0] != stamp:
+            with suppress(NotInspectable):
+                ImageReader(self.root / name).grey(8)
+                self._unfinished.pop(name, None)
+                return False
+            self._unfinished[name] = stamp, now
+        return not holds_up_others or now - self._unfinished[name][1] < PATIENCE_S
+
+    def _any_changed(self) -> bool:
+        watched = [*self._recent, *self._unreadable]
+        changed = any(stamp_of(self.root / r.name) not in (r.stamp, (0, 0)) for r in watched)
+        if changed:
+            self._recent.clear()
+            self._unreadable.clear()
+        return changed
+
+
+def _comes_after(earlier: str, name: str) -> bool:
+    if frames_apart(name, earlier):  # also across the wrap of a counter
+        return False
+    return bool(frames_apart(earlier, name)) or natural_key(name) > natural_key(earlier)
