@@ -13,5 +13,6 @@ JOB = Job(
     result_key="bogies",
     commands=Lazy("railzoo.bogie.commands:add_commands"),
     outputs=Lazy("railzoo.bogie.report.outputs:TRAIN_OUTPUTS"),
+    review=Lazy("railzoo.bogie.report.review:write_labels"),
     shipped=WEIGHTS / "bogie-fast",
 )

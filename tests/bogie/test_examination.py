@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import railzoo
+from railzoo.annotations.layouts import read_labelled
 from railzoo.bogie.inspection.alignment import AlignedCrop
 from railzoo.bogie.inspection.anomaly import anomalies
 from railzoo.bogie.inspection.numbering import vehicles
@@ -57,10 +58,22 @@ def test_the_outputs_agree_and_names_stay_text(page, wagon, bogie_model, tmp_pat
 
     page.goto((out / "report.html").as_uri())
     assert page.inner_text("h1").endswith("<img src=x>.mp4")
-    assert page.locator(".finding").count() == 2
+    assert page.locator("#findings tbody .picture").count() == 2
     assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
     assert page.locator(".grid tr").count() == 3
     assert "flat wheels" in page.inner_text("body")
+
+    page.get_by_role("button", name="Accept").first.click()
+    with page.expect_download() as download:
+        page.click("#save")
+    labelled = read_labelled(
+        railzoo.labels_from_review(download.value.path(), out=tmp_path / "set")
+    )
+    fault = run.findings[0]
+    assert {
+        "wheel",
+        fault.label if fault.part == fault.label else f"{fault.part}:{fault.label}",
+    } <= {*labelled.classes}
 
 
 def test_each_kind_of_model_is_sent_to_its_own_command(wagon, bogie_model, shipped, track):

@@ -2,9 +2,11 @@
 
 import csv
 import json
+import shutil
 import subprocess
 
 import numpy as np
+import pytest
 
 from railzoo.io.images import write_image
 from railzoo.rail.inspection.sources import frame_digest
@@ -12,6 +14,7 @@ from railzoo.rail.report.page import write_report
 from railzoo.rail.survey.description import SeverityRule
 from tests.tiny import frame, inspection_of
 
+needs_poppler = pytest.mark.skipif(not shutil.which("pdftotext"), reason="poppler is not installed")
 DEVICES = {
     "laptop": {"viewport": {"width": 1366, "height": 768}},
     "tablet": {"viewport": {"width": 820, "height": 1180}, "has_touch": True, "is_mobile": True},

@@ -1,13 +1,11 @@
 import re
-import shutil
 
 import pytest
 
-from tests.report.pages import surveyed
+from tests.report.pages import needs_poppler, surveyed
 from tests.tiny import frame
 
 HOSTILE = "<img src=x onerror=alert(1)><!--<script>"
-needs_poppler = pytest.mark.skipif(not shutil.which("pdftotext"), reason="poppler is not installed")
 
 
 def pins(report):
@@ -24,6 +22,7 @@ def test_the_first_view_counts_by_severity_and_lists_the_worst(visit, survey):
     assert report.counts == {
         "Rail breaks": 1, "Urgent": 2, "Monitor": 1, "Other marks": 1, "To review": 5
     }  # fmt: skip
+    assert report.inner_text("#alarm") == "1 rail break: 1008.710 m."
     assert report.listed == ["5", "4", "3", "1"]
     third = report.row(3).bounding_box()
     assert third["y"] + third["height"] < report.viewport_size["height"]
@@ -34,7 +33,7 @@ def test_the_first_view_counts_by_severity_and_lists_the_worst(visit, survey):
 
 def test_one_outage_is_one_stretch_with_a_place(visit, survey):
     report = visit(survey / "report.html")
-    assert "1 stretch was not inspected" in report.inner_text(".notice")
+    assert "1 stretch was not inspected" in report.inner_text(".notice.unseen")
     assert report.locator("#not-inspected td").all_text_contents() == [
         "1006.600 to 1008.200 m", "1.600 m", "f6.png to f8.png", "glare (2), too dark (1)"
     ]  # fmt: skip

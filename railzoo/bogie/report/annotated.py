@@ -7,10 +7,10 @@ import cv2
 import numpy as np
 
 from railzoo.bogie.findings import Examination
-from railzoo.bogie.report.outputs import RED
 from railzoo.core.detections import Array
 from railzoo.io.video import VideoReader, write_video
 
+RED = 255, 40, 30
 MAX_WIDTH, FPS, BITS_PER_PIXEL = 1280, 30, 0.15
 MAX_RATE = 60  # frames kept for each second of a faster video, which so plays in slow motion
 

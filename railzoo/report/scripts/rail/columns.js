@@ -4,6 +4,7 @@ import { hasScale, placeOf, railName, run, unit } from "rail/run.js";
 import { button, byId, lines } from "ui/dom.js";
 import { everything, gradeFilter, reviewFilter, scoreFilter, searchFilter } from "ui/filters.js";
 import { go } from "ui/state.js";
+import { origin } from "ui/text.js";
 import { gradeBadge, plainFields, verdictOf } from "ui/work-order.js";
 
 export const framesOf = (row) => (row.rough ? [row.rough] : row.boxes).map((box) => box.frame);
@@ -17,12 +18,6 @@ export const placeText = (row) => (hasScale ? `${row.chainage_m.toFixed(3)} m` :
 
 export const coordinates = (row) =>
   typeof row.latitude === "number" ? `${row.latitude.toFixed(6)}, ${row.longitude.toFixed(6)}` : "";
-
-export function origin(row) {
-  if (row.added) return "added in review";
-  if (row.score === undefined) return "accepted in an earlier inspection";
-  return row.label === row.was ? "" : `found as ${row.was}`;
-}
 
 export function showOnMap(row) {
   go({ at: row.id, open: "" });

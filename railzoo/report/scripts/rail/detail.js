@@ -1,5 +1,5 @@
 // One finding in the viewer.
-import { coordinates, framesOf, measure, origin, placeText, showOnMap } from "rail/columns.js";
+import { coordinates, framesOf, measure, placeText, showOnMap } from "rail/columns.js";
 import { laidOut, piecesOf, whyNoPicture } from "rail/evidence.js";
 import { markMissed } from "rail/missed.js";
 import { hasScale, railName } from "rail/run.js";
@@ -7,7 +7,7 @@ import { sizeOf } from "ui/boxes.js";
 import { button, element, facts } from "ui/dom.js";
 import { picture } from "ui/picture.js";
 import { go, state } from "ui/state.js";
-import { capitalised } from "ui/text.js";
+import { capitalised, origin } from "ui/text.js";
 import { gradeBadge, verdictOf } from "ui/work-order.js";
 
 const ZOOMS = [

@@ -1,5 +1,5 @@
 // The tiles that count findings by grade, and what is left to review.
-import { button, element } from "ui/dom.js";
+import { button, byId, element, fill } from "ui/dom.js";
 import { cleared } from "ui/filters.js";
 import { go, state } from "ui/state.js";
 import { capitalised, count } from "ui/text.js";
@@ -26,4 +26,17 @@ export function summaryTiles(rows, { grades, filters }) {
     ...byGrade.filter(Boolean),
     tile("accent", left, `To review, of ${count(rows.length)}`, "review", "To do"),
   ];
+}
+
+const NAMED_PLACES = 6;
+
+/** Say, above all else, that findings of the worst grade stand, and where. */
+export function drawAlarm(rows, { grades, alarm }) {
+  const worst = rows.filter((row) => row.grade === grades[0] && row.verdict !== "rejected");
+  const places = [...new Set(worst.map(alarm.place))];
+  const more =
+    places.length > NAMED_PLACES ? `; and ${count(places.length - NAMED_PLACES)} more` : "";
+  const where = ` ${places.slice(0, NAMED_PLACES).join("; ")}${more}.`;
+  byId("alarm").hidden = !worst.length;
+  fill(byId("alarm"), element("b", {}, alarm.title(worst.length)), where);
 }

@@ -7,3 +7,10 @@ export const counted = (number, noun) => `${count(number)} ${noun}${number === 1
 export const capitalised = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 
 export const baseName = (frame) => String(frame).split("/").at(-1);
+
+/** Where a finding came from, if not from the model as it stands. */
+export function origin(row) {
+  if (row.added) return "added in review";
+  if (row.score === undefined) return "accepted in an earlier inspection";
+  return row.label === row.was ? "" : `found as ${row.was}`;
+}

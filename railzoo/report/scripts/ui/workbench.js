@@ -4,6 +4,7 @@
 //   name, owns(record)  which job, and whether a verdict is on the frames that were inspected
 //   findings            each with `id`, `label`, `was`, `score`, and `boxes` with fingerprints
 //   grades              how pressing a finding can be, worst first: {name, tone, rank}
+//   alarm               {title(count), place(row)}, for findings of the worst grade
 //   graded(finding, label, verdict)   its `grade`, and whatever else follows from a verdict
 //   labelsFor(row)      what it can be relabelled as
 //   factsOf(row), revive(record)      what to store of a finding, and the finding from that
@@ -17,7 +18,7 @@ import { chosen, cleared, described, filterBar } from "ui/filters.js";
 import { Review } from "ui/review.js";
 import { openReview, saveReview } from "ui/review-file.js";
 import { go, onStateChange, state } from "ui/state.js";
-import { summaryTiles } from "ui/summary.js";
+import { drawAlarm, summaryTiles } from "ui/summary.js";
 import { drawTable, PAGE, sortColumn, sorted } from "ui/table.js";
 import { capitalised, count } from "ui/text.js";
 import { showViewer } from "ui/viewer.js";
@@ -48,6 +49,7 @@ export class Workbench {
     this.list = sorted(chosen(review.rows, job.filters), this.columns, job.tieBreak);
     this.syncFilters();
     fill(byId("counts"), summaryTiles(review.rows, job));
+    drawAlarm(review.rows, job);
     byId("no-storage").hidden = !review.store.failed;
     byId("clear").hidden = !job.filters.some(({ key }) => key in state);
     const left = this.list.filter((row) => !row.verdict).length;
