@@ -15,6 +15,10 @@ from railzoo.rail.survey.description import SeverityRule
 from tests.tiny import frame, inspection_of
 
 needs_poppler = pytest.mark.skipif(not shutil.which("pdftotext"), reason="poppler is not installed")
+# For tests of what is stored, which the screen's size does not bear on.
+tablet_is_slow = pytest.mark.parametrize(
+    "visit", ["laptop", pytest.param("tablet", marks=pytest.mark.slow)], indirect=True
+)
 DEVICES = {
     "laptop": {"viewport": {"width": 1366, "height": 768}},
     "tablet": {"viewport": {"width": 820, "height": 1180}, "has_touch": True, "is_mobile": True},

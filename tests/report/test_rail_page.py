@@ -1,9 +1,13 @@
 import re
 
 import pytest
+from msgspec.structs import replace
 
-from tests.report.pages import needs_poppler, surveyed
-from tests.tiny import frame
+from railzoo.core.card import WEAK_MODEL
+from railzoo.rail.findings import NotInspected
+from railzoo.rail.report.page import write_report
+from tests.report.pages import SURVEY, needs_poppler, surveyed, tablet_is_slow
+from tests.tiny import frame, inspection_of
 
 HOSTILE = "<img src=x onerror=alert(1)><!--<script>"
 
@@ -103,6 +107,7 @@ def test_evidence_shows_all_of_a_long_defect_at_real_pixels(visit, survey):
 
 
 @needs_poppler
+@tablet_is_slow
 def test_the_work_order_holds_every_chosen_finding_on_paper_and_as_csv(visit, tmp_path):
     boxes = [(410 + 30 * (n % 6), 100 + 130 * (n // 6)) for n in range(36)]
     records = [frame(f"f{n}.png", *((x, y, x + 20, y + 110) for x, y in boxes)) for n in range(2)]
@@ -127,6 +132,7 @@ def test_the_work_order_holds_every_chosen_finding_on_paper_and_as_csv(visit, tm
     assert re.search(r"\b1 +rejected", report.printed(tmp_path)[0][0])
 
 
+@tablet_is_slow
 def test_users_text_stays_text(visit, tmp_path):
     records = [frame(f"={HOSTILE}.png", (450, 100, 490, 200, f"</script>{HOSTILE}"))]
     report = visit(surveyed(tmp_path, records, line=HOSTILE) / "report.html", "at=1&open=1")
@@ -134,3 +140,44 @@ def test_users_text_stays_text(visit, tmp_path):
     assert HOSTILE in report.inner_text("h1")
     report.button("Close").click()
     assert report.table(tmp_path)[0]["frame"] == f"'={HOSTILE}.png"
+
+
+@tablet_is_slow
+def test_each_of_two_rails_has_its_lane_and_its_gaps(visit, tmp_path):
+    records = [frame(f"f{n}.png", (450, 100, 490, 200)) for n in range(12)]
+    for number, record in enumerate(records):
+        blind, boxes = [("glare", 0, 1000)] * (number == 5), [("defect", 0.9, (50, 0, 90, 20))]
+        left = replace(record.rails[0], head=(20, 220), blind=blind, boxes=boxes * (number == 2))
+        record.rails.insert(0, left)
+    report = visit(surveyed(tmp_path, records) / "report.html", "rail=rail 1 (left)")
+    assert report.column("Place") == ["1002.010 m"]
+    assert report.locator("#map .lane").all_text_contents() == ["Rail 1 (left)", "Rail 2 (right)"]
+    gaps = [band.get_attribute("d").count("M") for band in report.locator("#map .unseen").all()]
+    assert gaps == [1, 0]
+
+
+@tablet_is_slow
+def test_a_useless_model_gets_no_green(visit, tmp_path):
+    run = inspection_of([frame("f0.png")])
+    run.model["validation"] = {"mAP50": 0.001, "recall": 0.0}
+    gap = NotInspected(frame="f0.png", cause=WEAK_MODEL, reason="weak model", along_px=(0, 1000))
+    write_report(
+        replace(run, status="incomplete", not_inspected=[gap]), tmp_path, tmp_path / "r.html"
+    )
+    (notice,) = visit(tmp_path / "r.html").locator(".notice:visible").all_inner_texts()
+    assert notice.startswith("Not inspected. Weak model. On validation the model scored mAP50 0.00")
+
+
+@tablet_is_slow
+def test_a_mark_lies_on_its_defect_whichever_way_the_rail_runs(visit, survey, tmp_path):
+    run = inspection_of([frame("f0.png", (450, 100, 490, 200))], **SURVEY)
+    run.placed_frames[0].flipped = True
+    write_report(run, survey / "frames", tmp_path / "report.html")
+    report = visit(tmp_path / "report.html", "at=1&open=1&zoom=1")
+    image, mark = (report.locator(f"#viewer {tag}").bounding_box() for tag in ("image", ".mark"))
+    assert mark["y"] - image["y"] == pytest.approx(450 - 384 - 3, abs=2)
+    report.button("Mark a missed defect here").click()
+    report.drag("#missed image", (0.1, 0.25), (0.2, 0.5))  # lines 270 to 240 of 300 to 0
+    report.button("Add the defect").click()
+    report.get_by_text("added in review").wait_for()
+    assert float(report.column("Place")[1][:-2]) == pytest.approx(1000.745, abs=0.003)

@@ -6,7 +6,7 @@ import pytest
 import railzoo
 from railzoo.annotations.layouts import read_labelled
 from railzoo.bogie.findings import Consist, Unfamiliar
-from tests.report.pages import needs_poppler
+from tests.report.pages import needs_poppler, tablet_is_slow
 from tests.report.trains import OBJECT, examined, shift_of
 
 
@@ -66,6 +66,7 @@ def test_any_bogie_opens_beside_a_like_one(visit, train):
     assert report.locator("#viewer figure image").first.bounding_box()["width"] > 600
 
 
+@tablet_is_slow
 def test_a_foreign_object_shows_in_the_grid_and_beside_its_own_place(visit, train):
     report = visit(train, "at=1&open=1")
     assert tones(report, 1)[:3] == ["urgent", "", "urgent"]
@@ -110,6 +111,7 @@ def test_a_review_changes_the_page_and_becomes_labels(visit, train, tmp_path):
     }
 
 
+@tablet_is_slow
 def test_a_part_that_no_one_is_sure_of_is_not_learnt_from(visit, train, tmp_path):
     report = visit(train, "bogie=4&part=3")
     report.get_by_label("Mark a missed fault on Wheel 2").select_option("missing")
@@ -124,6 +126,7 @@ def test_a_part_that_no_one_is_sure_of_is_not_learnt_from(visit, train, tmp_path
 
 
 @needs_poppler
+@tablet_is_slow
 def test_the_work_order_prints_and_suspect_cells_stand_out(visit, train, tmp_path):
     report = visit(train)
     report.decide(2, "Reject")
@@ -141,6 +144,7 @@ def test_the_work_order_prints_and_suspect_cells_stand_out(visit, train, tmp_pat
     assert "rgb(0, 0, 0)" not in sound.evaluate(look)
 
 
+@tablet_is_slow
 def test_an_unfamiliar_site_is_said_first_and_a_wrong_count_is_said(visit, tmp_path):
     unfamiliar = Unfamiliar(reason="unsure", command="railzoo adapt <x>", confidence=0.5, limit=0.8)
     consist = Consist(source="consist.csv", vehicles=["?"] * 49, matches=False)

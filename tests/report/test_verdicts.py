@@ -7,12 +7,13 @@ import pytest
 import railzoo
 from railzoo.annotations.layouts import read_labelled
 from railzoo.core.errors import InputError
-from tests.report.pages import small_run, surveyed
+from tests.report.pages import small_run, surveyed, tablet_is_slow
 from tests.tiny import frame
 
 ACCEPTED, REJECTED = ("accepted", "defect"), ("rejected", "defect")
 
 
+@tablet_is_slow
 def test_two_tabs_add_to_each_other(visit, survey, tmp_path):
     first, second = visit(survey / "report.html"), visit(survey / "report.html")
     first.decide(1, "Accept")
@@ -31,6 +32,7 @@ def test_a_second_press_neither_removes_a_verdict_nor_gives_another(visit, surve
     assert report.verdicts(tmp_path) == {1: ("accepted", "dirt"), 3: ACCEPTED, 4: REJECTED}
 
 
+@tablet_is_slow
 def test_keys_go_through_a_review(visit, survey, tmp_path):
     report = visit(survey / "report.html")
     report.keys("r")  # with no finding in hand, this only picks the first
@@ -42,6 +44,7 @@ def test_keys_go_through_a_review(visit, survey, tmp_path):
     }  # fmt: skip
 
 
+@tablet_is_slow
 def test_an_opened_review_adds_to_newer_work(visit, survey, tmp_path):
     report = visit(survey / "report.html")
     report.decide(1, "Accept")
@@ -54,6 +57,7 @@ def test_an_opened_review_adds_to_newer_work(visit, survey, tmp_path):
     assert report.verdicts(tmp_path) == {1: REJECTED, 3: ACCEPTED}
 
 
+@tablet_is_slow
 def test_verdicts_outlast_another_inspection_of_the_frames(visit, survey, tmp_path):
     report = visit(survey / "report.html")
     for number, name in ((1, "Accept"), (3, "Reject"), (4, "Accept")):
@@ -69,6 +73,7 @@ def test_verdicts_outlast_another_inspection_of_the_frames(visit, survey, tmp_pa
     assert report.verdicts(tmp_path) == {1: REJECTED, 2: ACCEPTED, 0: ACCEPTED}
 
 
+@tablet_is_slow
 def test_another_survey_of_the_same_names_gets_no_verdicts(visit, survey, tmp_path):
     report = visit(survey / "report.html")
     report.decide(3, "Accept")
@@ -82,6 +87,7 @@ def test_another_survey_of_the_same_names_gets_no_verdicts(visit, survey, tmp_pa
     assert not (tmp_path / "set").exists()
 
 
+@tablet_is_slow
 def test_a_review_from_the_first_release_opens(visit, survey, tmp_path):
     boxes = [{"frame": "f1.png", "xyxy": [450, 100, 490, 300]}]
     findings = [{"id": 3, "verdict": "accepted", "label": "dirt", "boxes": boxes}]
@@ -92,6 +98,7 @@ def test_a_review_from_the_first_release_opens(visit, survey, tmp_path):
     assert report.verdicts(tmp_path) == {3: ("accepted", "dirt")}
 
 
+@tablet_is_slow
 def test_the_page_says_when_the_browser_keeps_nothing(visit, survey, tmp_path):
     visit.context.add_init_script("Storage.prototype.setItem = () => { throw new Error('full'); }")
     report = visit(survey / "report.html")

@@ -17,15 +17,19 @@ export function piecesOf(row) {
 
 /** The shapes of `pieces`, with and without the mark; their `extent`, and that of the mark. */
 export function laidOut(pieces) {
-  const shift = (frame) => frame.startPx - pieces[0].frame.startPx;
-  const turned = (frame, [x0, y0, x1, y1]) =>
-    frame.sideways
-      ? [x0 + shift(frame), y0, x1 + shift(frame), y1]
-      : [y0 + shift(frame), -x1, y1 + shift(frame), -x0];
-  const images = pieces.map(({ frame, href, at }) => {
-    const transform = `translate(${shift(frame)}) rotate(${frame.sideways ? 0 : -90})`;
-    return shape("g", { transform }, photo(href, at));
-  });
+  const matrixOf = ({ startPx, lengthPx, sideways, flipped }) =>
+    new DOMMatrix()
+      .translate(startPx - pieces[0].frame.startPx + (flipped ? lengthPx : 0))
+      .rotate((sideways ? 0 : -90) + (flipped ? 180 : 0));
+  const turned = (frame, [x0, y0, x1, y1]) => {
+    const corners = [new DOMPoint(x0, y0), new DOMPoint(x1, y1)];
+    return union(
+      corners.map((each) => each.matrixTransform(matrixOf(frame))).map(({ x, y }) => [x, y, x, y]),
+    );
+  };
+  const images = pieces.map(({ frame, href, at }) =>
+    shape("g", { transform: matrixOf(frame) }, photo(href, at)),
+  );
   const marked = union(pieces.map(({ frame, xyxy, at }) => turned(frame, xyxy ?? at)));
   const shapes = [...images.toReversed(), outline(padded(marked, 3), "found")];
   return {

@@ -1,5 +1,5 @@
 // What follows from a finding's class and boxes: its severity, size and place.
-import { boxOn, frameNamed, frameOf, run, upright } from "rail/run.js";
+import { boxOn, frameNamed, frameOf, run, toRail } from "rail/run.js";
 import { union } from "ui/boxes.js";
 
 const { survey, model } = run;
@@ -65,7 +65,7 @@ export function revive(record) {
     .map((box) => boxOn(frameOf(box), box.xyxy));
   const first = frameOf(boxes[0]);
   const fromFirst = (box) => {
-    const [x0, y0, x1, y1] = upright(frameOf(box), box.xyxy);
+    const [x0, y0, x1, y1] = toRail(frameOf(box), box.xyxy);
     const shift = frameOf(box).startPx - first.startPx;
     return [x0, y0 + shift, x1, y1 + shift];
   };

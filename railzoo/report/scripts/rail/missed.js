@@ -2,7 +2,7 @@
 import { laidOut } from "rail/evidence.js";
 import { classes } from "rail/findings.js";
 import { pieceAround, pieceFromFile } from "rail/frame-file.js";
-import { boxOn, frames, hasScale, railName, run, upright } from "rail/run.js";
+import { boxOn, frames, fromRail, hasScale, railName, run, toRail } from "rail/run.js";
 import { area, centreOf, intersection, union } from "ui/boxes.js";
 import { byId, fill, say } from "ui/dom.js";
 import { outline, picture } from "ui/picture.js";
@@ -52,7 +52,7 @@ function showPieces(pieces) {
 async function fromDrawing() {
   if (!drawn) throw new Error("Drag a box around the defect first.");
   const { piece, xyxy } = drawn;
-  const [across] = centreOf(upright(piece.frame, xyxy));
+  const [across] = centreOf(toRail(piece.frame, xyxy));
   const away = piece.frame.heads.map((head) =>
     head ? Math.abs(across - (head[0] + head[1]) / 2) : Infinity,
   );
@@ -70,7 +70,7 @@ function fromPlace({ place, length_, width, rail }) {
   const [x, y] = [(left + right) / 2, rowIn(frame)];
   const along = length_.valueAsNumber / (run.survey.mm_per_px_along ?? 1) / 2;
   const across = width.valueAsNumber / (run.survey.mm_per_px_across ?? 1) / 2;
-  const xyxy = upright(frame, [x - across, y - along, x + across, y + along]);
+  const xyxy = fromRail(frame, [x - across, y - along, x + across, y + along]);
   return { boxes: [], rail_number, rough: boxOn(frame, xyxy) };
 }
 

@@ -9,8 +9,8 @@ export const unit = hasScale ? "m" : "px";
 export const placeOf = (item) => (hasScale ? item.chainage_m : item.along_px);
 
 export const frames = run.placed_frames.map(
-  ([frame, fingerprint, startPx, lengthPx, startM, mPerPx, sideways, heads]) => {
-    return { frame, fingerprint, startPx, lengthPx, startM, mPerPx, sideways, heads };
+  ([frame, fingerprint, startPx, lengthPx, startM, mPerPx, sideways, heads, flipped]) => {
+    return { frame, fingerprint, startPx, lengthPx, startM, mPerPx, sideways, heads, flipped };
   },
 );
 const byName = new Map(frames.map((frame) => [frame.frame, frame]));
@@ -23,9 +23,15 @@ export const frameOf = (box) => byContent.get(frameKey(box));
 
 export const boxOn = ({ frame, fingerprint }, xyxy) => ({ frame, xyxy, fingerprint });
 
-/** A frame's box as [left, top, right, bottom] with the rail upright, and back again. */
-export const upright = (frame, [x0, y0, x1, y1]) =>
-  frame.sideways ? [y0, x0, y1, x1] : [x0, y0, x1, y1];
+const upright = (frame, [x0, y0, x1, y1]) => (frame.sideways ? [y0, x0, y1, x1] : [x0, y0, x1, y1]);
+
+const inOrder = ({ flipped, lengthPx }, [left, top, right, bottom]) =>
+  flipped ? [left, lengthPx - bottom, right, lengthPx - top] : [left, top, right, bottom];
+
+/** A frame's box as [left, start, right, end]: across the rail, and along it in the run's order. */
+export const toRail = (frame, xyxy) => inOrder(frame, upright(frame, xyxy));
+
+export const fromRail = (frame, box) => upright(frame, inOrder(frame, box));
 
 /** Empty if the frames show only one. */
 export function railName(number) {
