@@ -52,8 +52,8 @@ class RailLog:
     """The work on one rail."""
 
     stages: StageChain
+    joiner: Joiner
     held: deque[tuple[Place, bool]] = field(default_factory=deque)  # and if the frame had rails
-    joiner: Joiner = field(default_factory=Joiner)
     coverage: CoverageLog = field(default_factory=CoverageLog)
 
 
@@ -77,8 +77,7 @@ class Ledger:
         if record.problem:
             self.gaps.add(record.name, *record.problem, place.span, place.link is not Link.OVERLAPS)
             self.bridged += place.link is Link.OVERLAPS
-        joined = place.link in (Link.TOUCHES, Link.OVERLAPS)
-        shown = self.tracker.assign(record.rails, joined) if record.rails else {}
+        shown = self.tracker.assign(record.rails, place) if record.rails else {}
         for number in sorted(shown.keys() - self.rails.keys()):
             self._open_rail(number)
         things = []
@@ -114,7 +113,8 @@ class Ledger:
             self.gaps.add(place.name, MISSING_FRAME, NO_PICTURE, between, certain=True)
 
     def _open_rail(self, number: int) -> None:
-        rail = self.rails[number] = RailLog(StageChain(self.model.make_stages()))
+        joiner = Joiner(self.model.described["min_score"])
+        rail = self.rails[number] = RailLog(StageChain(self.model.make_stages()), joiner)
         for frame in self.frames:
             if any(frame.heads):
                 span = frame.start_px, frame.start_px + frame.length_px

@@ -7,9 +7,8 @@ from railzoo.rail.survey.pieces import Piece, Thing, extent, telling_pieces
 from railzoo.rail.survey.spans import History, include, merged, total, within, without
 
 MIN_SHARED = 0.3  # of the narrower of two pieces at a seam, or of the smaller of two views
-MIN_VOTES = 0.3  # of the frames that show a thing's place
+MISSED_SCORE = 0.78  # of the threshold: what a view that reports nothing is taken to have scored
 NEW_VIEW = 0.03  # of a frame: a train that moved less shows nothing new, and gets no vote
-RECENT_PIECES = 3
 
 
 class Joiner:
@@ -20,11 +19,13 @@ class Joiner:
     nothing new when the train backs over it.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, min_score: float) -> None:
+        self.min_score = min_score
         self._open: list[Thing] = []
         self._views: list[list[Span]] = []  # what each frame near the latest showed
         self._in_view: list[Span] = []  # seen, but not yet settled
         self._settled: list[Span] = History()
+        self._furthest = 0.0  # that any frame of the film has reached
 
     def add(self, pieces: list[Piece], place: Place, seen: list[Span]) -> list[Thing]:
         """`pieces` come surest first. `seen` is the part of the frame that was inspected."""
@@ -38,7 +39,7 @@ class Joiner:
             things.append([*above, piece])
         done = self._elected(waiting)
         self._open = [thing for thing in things if place.filmed or thing[-1].cut_at_bottom]
-        self._views = [seen]
+        self._views, self._furthest = [seen], place.span[1]
         self._in_view, self._settled = (seen, History()) if place.filmed else ([], History(seen))
         return done + [thing for thing in things if not (place.filmed or thing[-1].cut_at_bottom)]
 
@@ -57,17 +58,25 @@ class Joiner:
         self._in_view = merged(within(self._in_view, [place.span]) + seen)
         self._attach(pieces)
         start, stop = place.span
-        gone = [thing for thing in self._open if not within([extent(thing)], [place.span])]
+        self._furthest = max(self._furthest, stop)
+        gone = [thing for thing in self._open if self._has_passed(thing, place)]
         self._open = [thing for thing in self._open if not any(thing is old for old in gone)]
         done = self._elected(gone)
         near = [(start - 2 * place.length_px, stop + 2 * place.length_px)]
         self._views = [view for view in self._views if within(view, near)]
         return done
 
+    def _has_passed(self, thing: Thing, place: Place) -> bool:
+        """Whether it is out of view. One that runs on into rail not yet reached has not passed."""
+        top, bottom = extent(thing)
+        return (
+            not within([(top, bottom)], [place.span]) and bottom < self._furthest - thing[0].reach
+        )
+
     def _attach(self, pieces: list[Piece]) -> None:
         """Give each piece to the open thing that it fits best, one to one, or start a thing."""
         fits = [
-            (max(_overlap(piece, known) for known in thing[-RECENT_PIECES:]), i, j)
+            (max(_overlap(piece, known) for known in thing), i, j)
             for i, piece in enumerate(pieces)
             for j, thing in enumerate(self._open)
             if piece.label == thing[0].label
@@ -84,10 +93,14 @@ class Joiner:
                 self._open.append([piece])
 
     def _elected(self, things: list[Thing]) -> list[Thing]:
+        """The things that most views of their place report, or that a few are very sure of."""
+
         def wins(thing: Thing) -> bool:
             span = [extent(telling_pieces(thing))]
-            views = sum(not without(span, view) for view in self._views)
-            return thing[0].label == BREAK or len(thing) >= MIN_VOTES * views
+            misses = sum(not without(span, view) for view in self._views) - len(thing)
+            margin = sum(piece.score - self.min_score for piece in thing)
+            sure = margin >= misses * (1 - MISSED_SCORE) * self.min_score
+            return misses < len(thing) or sure or thing[0].label == BREAK
 
         return list(filter(wins, things))
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from itertools import combinations
 
 from railzoo.rail.findings import RailRecord
+from railzoo.rail.survey.odometer import Link, Place
 
 SIDES = {False: ("left", "right"), True: ("top", "bottom")}  # by whether rails lie sideways
 
@@ -13,7 +14,8 @@ class _Track:
     middle: float  # where it was last seen, in pixels across
     latest: int = -2  # the count of that frame
     steady: int = 0  # frames in which it was where it had been
-    in_a_row: bool = False  # it was so in two neighbouring frames, with another rail
+    since_px: float = 0  # where it began to be so in every frame, beside another rail
+    in_a_row: bool = False  # that has lasted over two frames that share no rail
 
 
 class RailTracker:
@@ -24,8 +26,11 @@ class RailTracker:
         self._frames = self._joined_frames = self._last_shared = 0
         self._sideways = False
 
-    def assign(self, rails: list[RailRecord], joined: bool) -> dict[int, RailRecord]:
-        """A frame's rails by number. `joined`: it is the next frame of the same run."""
+    def assign(self, rails: list[RailRecord], place: Place) -> dict[int, RailRecord]:
+        """A frame's rails by number."""
+        joined = place.link in (Link.TOUCHES, Link.OVERLAPS)
+        # Every overlapping frame that shows some lookalike finds it again, so it must outlast them.
+        far_px = place.length_px * (2 if place.filmed else 1)
         self._frames, self._joined_frames = self._frames + 1, self._joined_frames + joined
         self._sideways = rails[0].sideways
         middles = [sum(rail.head) / 2 for rail in rails]
@@ -36,10 +41,12 @@ class RailTracker:
                 owners[at] = len(self._tracks)
                 self._tracks.append(_Track(middle))
             track = self._tracks[owners[at]]
-            if abs(middle - track.middle) <= rail.head[1] - rail.head[0]:
-                track.steady += 1
-                again = joined and track.latest == self._last_shared == self._frames - 1
-                track.in_a_row |= again and len(rails) > 1
+            steady = abs(middle - track.middle) <= rail.head[1] - rail.head[0]
+            again = joined and track.latest == self._last_shared == self._frames - 1
+            if not (steady and again and len(rails) > 1):
+                track.since_px = place.start_px
+            track.steady += steady
+            track.in_a_row |= abs(place.start_px - track.since_px) >= far_px
             track.middle, track.latest = middle, self._frames
             numbered[owners[at] + 1] = rail
         if len(rails) > 1:
