@@ -32,6 +32,7 @@ class Arrivals:
         self._watcher = FolderWatcher(root, FRAME_SUFFIXES, SETTLE_S, out)
         self._known = set(known)
         self._settled: list[str] = []
+        self._late: list[str] = []
         self._unfinished: dict[str, tuple[tuple[int, int], float]] = {}  # stamp, and since when
         self._recent: deque[FrameRecord] = deque(maxlen=REMEMBERED)
         self._unreadable: deque[FrameRecord] = deque(maxlen=REMEMBERED)
@@ -48,13 +49,19 @@ class Arrivals:
             self._settled, growing = in_run_order(self._settled + growing), []
         ready = self._settled if last_call else self._settled[: self._count_ready(growing)]
         self._settled = self._settled[len(ready) :]
-        late = bool(ready and self.names) and not _comes_after(self.names[-1], ready[0])
-        self.names += ready
-        if late:
-            self.names = in_run_order(self.names)
+        idle = last_call or not self.queue
+        for name in ready:
+            if self.names and not _comes_after(self.names[-1], name):
+                self._late.append(name)
+            else:
+                self.names.append(name)
+                self.queue.append(name)
         self._known.update(ready)
-        self.queue.extend(ready)
-        return self._any_changed() or late
+        # Not while frames wait, or a steady trickle of late ones would keep them waiting for ever.
+        if not (idle and (self._any_changed() or self._late)):
+            return False
+        self.names, self._late = in_run_order(self.names + self._late), []
+        return True
 
     def note(self, record: FrameRecord) -> None:
         """Remember an examined frame, in case it is still being written after all."""
