@@ -66,13 +66,13 @@ def test_comparing(workplace):
     assert Path("sweep/comparison.html").is_file()
 
 
-def test_surveys(workplace):
+def test_surveys_and_reports(workplace):
     Path("survey.yaml").write_text(blocks("surveys.md", "yaml")[0])
     Path("table.csv").write_text(blocks("surveys.md", "csv")[0])
     later = railzoo.inspect_rail("frames", "november", survey="survey.yaml", positions="table.csv")
     findings = [found | {"verdict": "accepted"} for found in msgspec.to_builtins(later.findings)]
     Path("review.json").write_text(json.dumps({"format": 1, "classes": [], "findings": findings}))
-    for words in commands("surveys.md"):
+    for words in commands("surveys.md") + commands("reports.md"):
         assert main(words) == 0, words
     assert {
         finding.code for finding in railzoo.read_findings("may").findings if finding.defect

@@ -127,10 +127,11 @@ export class Workbench {
   #connectKeys() {
     const toNext = (next = this.#nextToDo()) =>
       next ? this.moveTo(next) : say("Nothing else in this list is left to review.");
-    // With no row in hand, a key only picks one: no verdict falls on a finding that was not seen.
+    // With no row in sight, a key only picks one: no verdict falls on a finding that was not seen.
     const decide = (verdict, labelOf) => () => {
       const [row, next] = [this.current, this.#nextToDo()];
-      if (!row || state.bogie) return toNext();
+      const inSight = state.open || document.querySelector("tr[aria-current]");
+      if (!(row && inSight) || state.bogie) return toNext();
       if (!labelOf(row)) return;
       this.decide(row, verdict, labelOf(row));
       if (next) this.moveTo(next);
