@@ -12,6 +12,7 @@ from railzoo.rail.tracing import trace_rails
 
 HEAD_ONLY_WIDTH_PX = 512  # a long image that is no wider than this shows the head alone
 SURE = 0.95  # of upright rails: sideways ones are then not looked for
+INNER = 0.47  # of the frame from its middle, within which one sideways head must lie
 MIN_CLARITY = 0.5  # of a band that the network did not take for a head
 MAX_HEAD_LENGTHS = 4  # in a short frame, by which a head is told from a joint on a sideways one
 
@@ -42,9 +43,11 @@ def _rails_on_track(grey: Array) -> list[Rail]:
     rails, confidence = trace_rails(grey)
     if confidence < SURE:
         turned = cv2.transpose(grey)
-        turned_bands = upright_bands(turned)
         sideways, turned_confidence = trace_rails(turned)
-        if turned_confidence > confidence:
-            sideways = turned_bands.rails if turned_bands.plain else sideways
+        # Along the top or bottom lie a band of glare, or the rail under a train seen from its side.
+        inner = any(abs(rail.centre - 0.5) + rail.width / 2 < INNER for rail in sideways)
+        if turned_confidence > confidence and inner:
+            bands = upright_bands(turned)
+            sideways = bands.rails if bands.plain else sideways
             return [replace(rail, sideways=True) for rail in sideways]
     return rails or (bands.rails if bands.clarity > MIN_CLARITY else [])

@@ -16,7 +16,8 @@ from railzoo.runtime.engines import Graph, start_graph
 WEIGHTS = Path(__file__).parents[1] / "weights/rail-localiser.onnx"
 THUMBNAIL_ROWS, ROWS, COLUMNS = 128, 16, 160  # the network's input and output; columns of both
 MIN_ROWS = 9  # that show a head
-MIN_CONFIDENCE = 0.6  # the mean along a rail of the best chance in each row
+# The mean along a rail of the best chance in each row: of a frame's first head, and of a second.
+MIN_CONFIDENCE, MIN_SECOND_CONFIDENCE = 0.9, 0.8
 MIN_GREY = 12  # of a head or its bed; in a dimmer frame, streaks of lamplight pass for heads
 MAX_UNLIKE = 2  # the ratio of two heads' widths, and of the roots of their grey levels
 STRAIGHT_ENOUGH = 0.06  # of a head's width: edges that stray less are taken to be straight
@@ -59,7 +60,7 @@ def trace_rails(grey: Array) -> tuple[list[Rail], float]:
         if fit := _fit(own):
             heads.append(_Head(*fit, level=float(np.median(rows[own > 0.5])) + 1))
     heads = [head for head in heads if max(head.level, rows.mean()) >= MIN_GREY]
-    if not heads:
+    if not any(head.confidence >= MIN_CONFIDENCE for head in heads):
         return [], 0.0
     first, *others = sorted(heads, key=lambda head: -head.confidence)
     pair = [first, *[head for head in others if _alike(first, head)][:1]]
@@ -76,7 +77,7 @@ def _fit(chances: Array) -> tuple[Rail, float] | None:
     """Smooth edges through one head's chances (ROWS, COLUMNS), and its confidence."""
     peaks = chances.max(1)
     shown = peaks > 0.5
-    if shown.sum() < MIN_ROWS or peaks.mean() < MIN_CONFIDENCE:
+    if shown.sum() < MIN_ROWS or peaks.mean() < MIN_SECOND_CONFIDENCE:
         return None
     t = (np.flatnonzero(shown) + 0.5) / ROWS - 0.5
     cover = np.clip(2 * chances[shown] - 0.5, 0, 1)

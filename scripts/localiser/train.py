@@ -97,7 +97,7 @@ def main() -> None:
     parser.add_argument("rail400", type=Path)
     parser.add_argument("others", type=Path, help="images without a rail; the first half is used")
     parser.add_argument("out", type=Path)
-    parser.add_argument("--steps", type=int, default=6000)
+    parser.add_argument("--steps", type=int, default=5000)
     args = parser.parse_args()
     torch.manual_seed(0)
     rng = np.random.default_rng(0)
