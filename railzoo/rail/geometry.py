@@ -41,6 +41,9 @@ class Rail:
     def centre_at(self, t: Array) -> Array:
         return self.centre + self.slant * t + self.bend * t**2
 
+    def width_at(self, t: Array) -> Array:
+        return self.width * (1 + self.taper * t)
+
 
 @dataclass(frozen=True)
 class Straightening:

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
-from numpy.polynomial.polynomial import polyfit, polyval
 
 from railzoo.core.detections import Array
+from railzoo.rail.edges import fit_rail, sharpened
 from railzoo.rail.geometry import Rail
 from railzoo.runtime.engines import Graph, start_graph
 
@@ -20,8 +20,6 @@ MIN_ROWS = 9  # that show a head
 MIN_CONFIDENCE, MIN_SECOND_CONFIDENCE = 0.9, 0.8
 MIN_GREY = 12  # of a head or its bed; in a dimmer frame, streaks of lamplight pass for heads
 MAX_UNLIKE = 2  # the ratio of two heads' widths, and of the roots of their grey levels
-STRAIGHT_ENOUGH = 0.06  # of a head's width: edges that stray less are taken to be straight
-MAX_TAPER = 1.2
 
 _starting = threading.Lock()
 
@@ -64,7 +62,8 @@ def trace_rails(grey: Array) -> tuple[list[Rail], float]:
         return [], 0.0
     first, *others = sorted(heads, key=lambda head: -head.confidence)
     pair = [first, *[head for head in others if _alike(first, head)][:1]]
-    return sorted((head.rail for head in pair), key=lambda rail: rail.centre), first.confidence
+    rails = [sharpened(head.rail, grey) for head in pair]
+    return sorted(rails, key=lambda rail: rail.centre), first.confidence
 
 
 def _alike(a: _Head, b: _Head) -> bool:
@@ -83,14 +82,4 @@ def _fit(chances: Array) -> tuple[Rail, float] | None:
     cover = np.clip(2 * chances[shown] - 0.5, 0, 1)
     widths = cover.sum(1) / COLUMNS
     centres = cover @ (np.arange(COLUMNS) + 0.5) / cover.sum(1) / COLUMNS
-    usual = float(np.median(widths))
-    weights = np.ones(len(t))
-    for _ in range(3):  # rows with a stone, a spall or the frame's side in them count for less
-        middle, width = polyfit(t, centres, 2, w=weights), polyfit(t, widths, 1, w=weights)
-        misses = np.hypot(centres - polyval(t, middle), (widths - polyval(t, width)) / 2)
-        weights = 1 / (1 + (misses / (0.08 * usual)) ** 2)
-    centre, slant, bend = middle.tolist()
-    half, taper = float(width[0]) / 2, float(np.clip(width[1] / usual, -MAX_TAPER, MAX_TAPER))
-    if abs(slant) / 2 + abs(bend) / 8 + abs(taper) * half / 2 < 2 * STRAIGHT_ENOUGH * half:
-        centre, slant, bend, taper = centre + bend / 12, 0.0, 0.0, 0.0
-    return Rail(centre - half, centre + half, False, slant, bend, taper), float(peaks.mean())
+    return fit_rail(t, centres, widths), float(peaks.mean())

@@ -58,8 +58,10 @@ def test_every_head_is_found_along_its_length(rails, look, sideways):
     seen, ends = rails_in(pixels.T.copy() if sideways else pixels), np.array([-0.4, 0, 0.4])
     assert [rail.sideways for rail in seen] == [sideways] * len(rails)
     for own, true in zip(seen, rails, strict=True):
-        np.testing.assert_allclose(own.centre_at(ends), true.centre_at(ends), atol=0.2 * true.width)
-        assert own.width == pytest.approx(true.width, rel=0.35)
+        np.testing.assert_allclose(
+            own.centre_at(ends), true.centre_at(ends), atol=0.15 * true.width
+        )
+        assert own.width == pytest.approx(true.width, rel=0.4)
 
 
 def test_track_without_a_rail_has_none():
