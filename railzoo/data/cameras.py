@@ -18,11 +18,11 @@ from railzoo.rail.simulate.surfaces import (
     draw_wear,
 )
 
-DRAWN_HEADS = 0.6  # share of crops whose head is drawn; the others keep their real one
-HEAD_ONLY = 0.55  # share that show nothing beside the head
-MARK_COUNTS = (0, 0, 1, 1, 2, 2, 3, 5)
-REAL_SPECK_PX = 8.0  # smaller specks go unlabelled on real heads
-LEAST_MARK_PX, LEAST_DEPTH = 4.0, 0.3
+DRAWN_HEADS = 0.75  # share of crops whose head is drawn; the others keep their real one
+HEAD_ONLY = 0.6  # share that show nothing beside the head
+MARK_COUNTS = (0, 0, 1, 1, 2, 3, 4, 8)
+REAL_SPECK_PX = 7.0  # smaller specks go unlabelled on real heads
+LEAST_MARK_PX, LEAST_DEPTH = 2.6, 0.42
 LEAST_LIT = 0.12  # of the head's bright level: a dark mark cannot be seen on anything darker
 
 
@@ -69,7 +69,9 @@ class OtherCameras:
             first, last = _widened((middle - half, middle + half), target)
             scene[:, : max(round(first), 0)] = scene[:, round(last) :] = 0
         else:
-            bed = np.exp(draw_bed(rng, shape)) * (cv2.mean(head)[0] * log_uniform(rng, 0.1, 1))
+            bed = np.exp(draw_bed(rng, shape, edges)) * (
+                cv2.mean(head)[0] * log_uniform(rng, 0.12, 1.1)
+            )
             scene = _developed(bed + (head - bed) * mask, rng)
         return scene, target.with_boxes(clip(target.xyxy, shape[::-1]))
 
@@ -82,12 +84,12 @@ class OtherCameras:
         rng: np.random.Generator,
     ) -> Detections:
         """Draw a mark on `head`, in place, that stands out from the wear around it."""
-        column = int(np.clip(rng.uniform(edges[0] + 3, edges[1] - 3), 0, head.shape[1] - 1))
+        column = int(np.clip(rng.uniform(edges[0] + 2, edges[1] - 2), 0, head.shape[1] - 1))
         row = int(rng.integers(len(head)))
         level, spread = cv2.meanStdDev(head[max(row - 30, 0) : row + 30, column])
         roughness = spread.item() / max(level.item(), 1)
-        least_px = max(LEAST_MARK_PX, speck_px, min(50 * roughness, 14))
-        mark = draw_mark(rng, least_px, min(LEAST_DEPTH + 2.5 * roughness, 1.2))
+        least_px = max(LEAST_MARK_PX, speck_px, min(35 * roughness, 10))
+        mark = draw_mark(rng, least_px, min(LEAST_DEPTH + 2 * roughness, 1.2))
         rows, columns = mark.log_gain.shape
         top, left = row - rows // 2, column - columns // 2
         box = mark.box + np.array([left, top, left, top])
@@ -136,4 +138,6 @@ def _developed(scene: Array, rng: np.random.Generator) -> Array:
         scene = cv2.resize(small, shape[::-1])
     else:
         scene = scene + log_uniform(rng, 0.4, 4) * smooth_noise(rng, shape, (1.2, 1.2))
+    if rng.random() < 0.06:
+        scene += rng.uniform(5, 25) * smooth_noise(rng, shape, (log_uniform(rng, 1, 2),) * 2)
     return np.asarray(cv2.convertScaleAbs(np.maximum(scene, 0)))

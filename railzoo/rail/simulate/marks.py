@@ -21,10 +21,10 @@ class DrawnMark:
 
 def draw_mark(rng: np.random.Generator, least_px: float, least_depth: float) -> DrawnMark:
     """A dark mark, about `least_px` across or more, that lowers log brightness by `least_depth`."""
-    size = least_px * (max(42 / least_px, 1) ** (rng.random() ** 1.4))
-    aspect = np.exp(rng.normal(0, 0.3) + (0.35 * rng.random() if size > 12 else -0.1))
-    width = float(np.clip(size / aspect, 3, MAX_WIDTH_PX))
-    length = float(np.clip(size * aspect, 3, MAX_LENGTH_PX))
+    size = least_px * (max(44 / least_px, 1) ** (rng.random() ** 1.2))
+    aspect = np.exp(rng.normal(0, 0.3) + (0.35 * rng.random() if size > 12 else -0.15))
+    width = float(np.clip(size / aspect, 2.5, MAX_WIDTH_PX))
+    length = float(np.clip(size * aspect, 2.5, MAX_LENGTH_PX))
     shape = int(1.5 * length) + 6, int(1.5 * width) + 6
     y = (np.arange(shape[0], dtype=np.float32)[:, None] - shape[0] / 2) * (2 / length)
     x = (np.arange(shape[1], dtype=np.float32) - shape[1] / 2) * (2 / width)

@@ -9,6 +9,9 @@ import numpy as np
 from railzoo.core.detections import Array
 from railzoo.rail.simulate.noise import Shape, log_uniform, ramp, smooth_noise
 
+ROUGH_HEADS = 0.35
+MAX_STAIN_DEPTH = 0.36  # in log brightness
+
 
 def draw_profile(rng: np.random.Generator, columns: int) -> Array:
     """Log brightness across a head, (columns,): polished bands, dull bands and fine lines."""
@@ -26,28 +29,31 @@ def draw_wear(rng: np.random.Generator, shape: Shape) -> tuple[Array, float]:
     A speck that would be a defect on a clean head is one of thousands on a rough one.
     """
     x = np.arange(shape[1], dtype=np.float32)
+    is_rough = rng.random() < ROUGH_HEADS
     grain = log_uniform(rng, 0.8, 2.5), log_uniform(rng, 0.8, 2.5)
-    unevenness = np.exp(0.4 * _wave(rng, shape[1], 15))
-    wear = smooth_noise(rng, shape, grain) * (log_uniform(rng, 0.008, 0.12) * unevenness)
+    patches = smooth_noise(rng, shape, (log_uniform(rng, 30, 200), 15))
+    strength = log_uniform(rng, 0.06, 0.2) if is_rough else log_uniform(rng, 0.008, 0.08)
+    wear = smooth_noise(rng, shape, grain) * (strength * (1 + 0.3 * patches))
     streaks = log_uniform(rng, 12, 150), log_uniform(rng, 1.5, 8)
     wear += log_uniform(rng, 0.008, 0.1) * smooth_noise(rng, shape, streaks)
-    speck_px = 0.0
-    if rng.random() < 0.35:  # stains and rust, in a band
-        size = log_uniform(rng, 3, 10)
-        stains = smooth_noise(rng, shape, (size * rng.uniform(1, 3), size))
-        wear += stains * (rng.uniform(0.03, 0.13) * _band(rng, x))
-    if rng.random() < 0.6:
-        size, rarity = log_uniform(rng, 1.2, 3.2), rng.uniform(1.2, 3.2)
-        specks = smooth_noise(rng, shape, (size * rng.uniform(0.8, 1.5), size))
-        wear -= rng.uniform(0.3, 1.1) * ramp(1.5 * (specks - rarity / unevenness**0.4))
-        speck_px = size * (4.6 - rarity)
-    if rng.random() < 0.3:  # polished flakes at the edge of the running band
-        size = log_uniform(rng, 3, 9)
-        flakes = smooth_noise(rng, shape, (size * rng.uniform(1, 3), size)) + 3 * wear
-        flakes += 0.7 * smooth_noise(rng, shape, (60, 30)) + 3 * _band(rng, x, 12)
-        wear += rng.uniform(0.25, 0.9) * ramp(3 * (flakes - rng.uniform(3, 4.2)))
-        speck_px = max(speck_px, 7)
-    return wear, speck_px
+    if rng.random() < 0.45:  # faint stains and rust, in a band
+        size = log_uniform(rng, 4, 16)
+        stains = smooth_noise(rng, shape, (size * rng.uniform(1, 3), size)) + 5 * wear
+        stains = ramp(rng.uniform(1, 4) * (stains - rng.uniform(0.3, 1.8)))
+        wear -= stains * (rng.uniform(0.08, MAX_STAIN_DEPTH) * _band(rng, x))
+    if not is_rough:
+        specks = smooth_noise(rng, shape, (log_uniform(rng, 1, 2.5), log_uniform(rng, 1, 2.5)))
+        return wear - rng.uniform(0, 0.35) * ramp(1.5 * (specks - rng.uniform(2, 3.5))), 0.0
+
+    size, rarity = log_uniform(rng, 1.3, 3), rng.uniform(0.8, 2.4)
+    specks = smooth_noise(rng, shape, (size * rng.uniform(0.7, 1.4), size)) + 0.25 * patches
+    wear -= rng.uniform(0.4, 1.3) * ramp(1.5 * (specks - rarity))
+    if rng.random() < 0.6:  # polished flakes at the edge of the running band
+        flake = log_uniform(rng, 3, 10)
+        flakes = smooth_noise(rng, shape, (flake * rng.uniform(1, 3), flake)) + 2 * wear
+        flakes += 0.7 * patches + 3 * _band(rng, x, 16)
+        wear += rng.uniform(0.3, 1) * ramp(3 * (flakes - rng.uniform(2.5, 4)))
+    return wear, size * (4.4 - rarity)
 
 
 def draw_light(rng: np.random.Generator, shape: Shape) -> Array:
@@ -71,18 +77,25 @@ def draw_light(rng: np.random.Generator, shape: Shape) -> Array:
     return light
 
 
-def draw_bed(rng: np.random.Generator, shape: Shape) -> Array:
-    """Log brightness of what lies beside a head in daylight: stones, plates, spikes and clips."""
+def draw_bed(rng: np.random.Generator, shape: Shape, edges: tuple[float, float]) -> Array:
+    """Log brightness beside a head between `edges`: stones, the foot, spikes and clips."""
     size = log_uniform(rng, 3, 16)
     stones = smooth_noise(rng, shape, (size, size))
     bed = rng.uniform(0.05, 0.6) * (np.abs(stones) * 1.6 - 1.3 if rng.random() < 0.5 else stones)
-    bed += rng.uniform(0, 0.4) * _wave(rng, shape[1], 12)
-    for _ in range(rng.integers(14)):
-        centre = int(rng.integers(shape[1])), int(rng.integers(shape[0]))
-        axes = int(rng.integers(3, 22)), int(rng.integers(3, 30))
-        shade, thickness = rng.uniform(-2, 1), int(rng.choice([-1, -1, 3, 6]))
-        cv2.ellipse(bed, centre, axes, rng.uniform(0, 180), 0, 360, (shade,), thickness)
-    return np.asarray(bed)
+    for edge, outwards in zip(edges, (-1, 1), strict=True):
+        first, last = sorted(
+            max(int(edge + outwards * reach), 0) for reach in (-8, rng.uniform(0, 45))
+        )
+        bed[:, first:last] = 0.1 * bed[:, first:last] + rng.uniform(-0.7, 0.7)
+        for _ in range(rng.integers(7)):
+            axes = int(rng.integers(4, 22)), int(rng.integers(4, 26))
+            centre = (
+                int(edge + outwards * (axes[0] + rng.uniform(-2, 16))),
+                int(rng.integers(shape[0])),
+            )
+            shade, thickness = rng.uniform(-2.2, 0.7), int(rng.choice([-1, -1, 3, 6]))
+            cv2.ellipse(bed, centre, axes, rng.uniform(-30, 30), 0, 360, (shade,), thickness)
+    return np.asarray(bed + rng.uniform(0, 0.3) * _wave(rng, shape[1], 12))
 
 
 def draw_head_mask(rng: np.random.Generator, shape: Shape, edges: tuple[float, float]) -> Array:
