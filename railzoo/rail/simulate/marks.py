@@ -19,12 +19,14 @@ class DrawnMark:
     is_plain: bool  # a blot with no broken steel in it, which only its camera can tell from dirt
 
 
-def draw_mark(rng: np.random.Generator, least_px: float, least_depth: float) -> DrawnMark:
-    """A dark mark, about `least_px` across or more, that lowers log brightness by `least_depth`."""
-    size = least_px * (max(44 / least_px, 1) ** (rng.random() ** 1.2))
+def draw_mark(
+    rng: np.random.Generator, sizes_px: tuple[float, float], least_depth: float
+) -> DrawnMark:
+    """A dark mark within `sizes_px`, that lowers log brightness by `least_depth` or more."""
+    size = log_uniform(rng, sizes_px[0], max(sizes_px))
     aspect = np.exp(rng.normal(0, 0.3) + (0.35 * rng.random() if size > 12 else -0.15))
-    width = float(np.clip(size / aspect, 2.5, MAX_WIDTH_PX))
-    length = float(np.clip(size * aspect, 2.5, MAX_LENGTH_PX))
+    width = float(np.clip(size / aspect, 2, MAX_WIDTH_PX))
+    length = float(np.clip(size * aspect, 2, MAX_LENGTH_PX))
     shape = int(1.5 * length) + 6, int(1.5 * width) + 6
     y = (np.arange(shape[0], dtype=np.float32)[:, None] - shape[0] / 2) * (2 / length)
     x = (np.arange(shape[1], dtype=np.float32) - shape[1] / 2) * (2 / width)
@@ -37,7 +39,7 @@ def draw_mark(rng: np.random.Generator, least_px: float, least_depth: float) -> 
     edge_px = log_uniform(rng, 0.8, 1.5 + size / 7)
     mask = ramp(0.5 + inside * (min(width, length) / 2 / edge_px))
 
-    depth = log_uniform(rng, least_depth, max(2.0, 1.3 * least_depth))
+    depth = log_uniform(rng, least_depth, max(2.2, 1.3 * least_depth))
     log_gain = -depth * mask * (1 + rng.uniform(0, 0.25) * fringe + rng.uniform(0, 0.3) * lobes)
     is_broken = rng.random() < 0.4
     if is_broken:  # a lip of steel that catches the light, or bright facets within
