@@ -21,14 +21,14 @@ from railzoo.rail.simulate.surfaces import (
 
 DRAWN_HEADS = 0.75  # share of crops whose head is drawn; the others keep their real one
 HEAD_ONLY = 0.6  # share that show nothing beside the head
-MARK_COUNTS = (0, 1, 1, 2, 2, 3, 4, 6)
-REAL_SPECK_PX = 7.0  # smaller specks go unlabelled on real heads
+MARK_COUNTS = (0, 0, 1, 1, 2, 2, 3, 6)
+REAL_SPECK_PX = 9.0  # smaller specks go unlabelled on real heads
 SWARMS = 0.08
-LEAST_MARK_PX, LARGEST_PIT_PX, LARGEST_MARK_PX = 2.0, 7.0, 44.0
-LEAST_DEPTH = 0.4  # in log brightness
+LEAST_MARK_PX, LARGEST_PIT_PX, LARGEST_MARK_PX = 2.3, 7.0, 44.0
+LEAST_DEPTH = 0.45  # in log brightness
 # The share of its rail's light that a labelled mark must take away at its darkest, by the sum of
 # that share over the sensor's pixels: a speck must be darker than a blot.
-LEAST_DARKNESS = {1: 0.8, 3: 0.52, 10: 0.48, 40: 0.42}
+LEAST_DARKNESS = {0.5: 0.7, 2: 0.42, 10: 0.4}
 LEAST_LIT = 0.12  # of the head's bright level: a dark mark cannot be seen on anything darker
 
 
@@ -95,11 +95,11 @@ class OtherCameras:
         """Draw a mark on `head`, in place, that is larger and deeper than the wear around it."""
         row, column = np.clip(place, 0, np.array(head.shape) - 1).tolist()
         level, spread = cv2.meanStdDev(head[max(row - 40, 0) : row + 40, column])
-        if level.item() < LEAST_LIT * head[row].max():
+        if level.item() < LEAST_LIT * head[row].max() or sizes_px[0] > sizes_px[1]:
             return target
         roughness = spread.item() / max(level.item(), 1)
-        least_px = max(LEAST_MARK_PX, sizes_px[0], min(25 * roughness, 9))
-        mark = draw_mark(rng, (least_px, sizes_px[1]), min(LEAST_DEPTH + 2 * roughness, 1.2))
+        least_px = max(LEAST_MARK_PX, sizes_px[0], min(35 * roughness, 12))
+        mark = draw_mark(rng, (least_px, sizes_px[1]), min(LEAST_DEPTH + 2.5 * roughness, 1.4))
         rows, columns = mark.log_gain.shape
         top, left = row - rows // 2, column - columns // 2
         box = mark.box + np.array([left, top, left, top])
@@ -135,14 +135,14 @@ def _stands_out(scene: Array, box: Array, coarseness: float, rng: np.random.Gene
     darkness = 1 - (scene[rows, columns] + np.float32(3)) / usual
     mass = darkness[darkness > 0.2].sum() / coarseness**2
     least_peak = np.interp(mass, *zip(*LEAST_DARKNESS.items(), strict=True))
-    return bool(darkness.max(initial=0) > least_peak + rng.normal(0, 0.05))
+    return bool(darkness.max(initial=0) > least_peak + rng.normal(0, 0.04))
 
 
 def _reworn(pixels: Array, rng: np.random.Generator) -> Array:
     """A real head's log brightness, with its own marks and texture under other bands of wear."""
     log_pixels = np.log(pixels + np.float32(3))
     profile = log_pixels.mean(0)
-    texture = (log_pixels - profile) * rng.uniform(0.7, 1.3)
+    texture = (log_pixels - profile) * log_uniform(rng, 0.8, 2.2)
     bands = rng.uniform(0.2, 1) * profile + rng.random() * draw_profile(rng, len(profile))
     return np.asarray(texture + bands)
 
@@ -171,6 +171,8 @@ def _developed(scene: Array, coarseness: float, rng: np.random.Generator) -> Arr
         scene = cv2.resize(small, shape[::-1])
     else:
         scene = scene + log_uniform(rng, 0.4, 4) * smooth_noise(rng, shape, (1.2, 1.2))
+    if rng.random() < 0.08:  # a border line, as cropping and turning a photo leave
+        scene[:: rng.choice([-1, 1])][: rng.integers(1, 4)] *= rng.uniform(0, 0.5)
     if rng.random() < 0.06:
         scene += rng.uniform(5, 25) * smooth_noise(rng, shape, (log_uniform(rng, 1, 2),) * 2)
     return np.asarray(cv2.convertScaleAbs(np.maximum(scene, 0)))

@@ -45,15 +45,17 @@ def draw_wear(rng: np.random.Generator, shape: Shape) -> tuple[Array, float]:
         specks = smooth_noise(rng, shape, (log_uniform(rng, 1, 2.5), log_uniform(rng, 1, 2.5)))
         return wear - rng.uniform(0, 0.35) * ramp(1.5 * (specks - rng.uniform(2, 3.5))), 0.0
 
-    size, rarity = log_uniform(rng, 1.3, 3), rng.uniform(0.8, 2.4)
-    specks = smooth_noise(rng, shape, (size * rng.uniform(0.7, 1.4), size)) + 0.25 * patches
+    size, rarity = log_uniform(rng, 1.5, 3.5), rng.uniform(0.9, 2.1)
+    clumps = smooth_noise(rng, shape, (log_uniform(rng, 5, 25), log_uniform(rng, 5, 12)))
+    specks = smooth_noise(rng, shape, (size * rng.uniform(0.6, 1.2), size))
+    specks += rng.uniform(0.1, 0.45) * clumps + 0.25 * patches
     wear -= rng.uniform(0.4, 1.3) * ramp(1.5 * (specks - rarity))
     if rng.random() < 0.6:  # polished flakes at the edge of the running band
         flake = log_uniform(rng, 3, 10)
         flakes = smooth_noise(rng, shape, (flake * rng.uniform(1, 3), flake)) + 2 * wear
         flakes += 0.7 * patches + 3 * _band(rng, x, 16)
         wear += rng.uniform(0.3, 1) * ramp(3 * (flakes - rng.uniform(2.5, 4)))
-    return wear, size * (4.4 - rarity)
+    return wear, max(8.0, size * (5.2 - rarity))
 
 
 def draw_light(rng: np.random.Generator, shape: Shape) -> Array:
