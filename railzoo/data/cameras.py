@@ -59,7 +59,7 @@ class OtherCameras:
         middle = shape[1] / 2 + rng.normal(0, 2)
         if rng.random() < DRAWN_HEADS:
             wear, speck_px = draw_wear(rng, shape)
-            log_head, target = wear + draw_profile(rng, shape[1]), Detections.of()
+            log_head, target = _drifted(wear + draw_profile(rng, shape[1]), rng), Detections.of()
         else:
             log_head, speck_px = _reworn(pixels, rng), REAL_SPECK_PX
         head = _exposed(log_head + draw_light(rng, shape), middle, half, rng)
@@ -145,6 +145,13 @@ def _reworn(pixels: Array, rng: np.random.Generator) -> Array:
     texture = (log_pixels - profile) * log_uniform(rng, 0.8, 2.2)
     bands = rng.uniform(0.2, 1) * profile + rng.random() * draw_profile(rng, len(profile))
     return np.asarray(texture + bands)
+
+
+def _drifted(log_head: Array, rng: np.random.Generator) -> Array:
+    """With its bands running a little askew, as they do on a rail that is not quite straightened."""
+    slant = rng.laplace(0, 0.008)
+    shear = np.array([[1, slant, -slant * len(log_head) / 2], [0, 1, 0]])
+    return cv2.warpAffine(log_head, shear, log_head.shape[::-1], borderMode=cv2.BORDER_REPLICATE)
 
 
 def _exposed(log_head: Array, middle: float, half: float, rng: np.random.Generator) -> Array:

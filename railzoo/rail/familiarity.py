@@ -62,7 +62,9 @@ def is_familiar(strip: Strip, card: ModelCard) -> bool:
     if card.camera is None:
         return strip.extent[0] == card.plan.frame_width_px
     looks = card.camera.low, look_of(strip), card.camera.high
-    return all(low <= own <= high for low, own, high in zip(*map(structs.astuple, looks), strict=True))
+    return all(
+        low <= own <= high for low, own, high in zip(*map(structs.astuple, looks), strict=True)
+    )
 
 
 def dismissed_marks(card: ModelCard) -> list[str]:
