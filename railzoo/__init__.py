@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from railzoo.io.findings import read_findings as read_findings
     from railzoo.rail.api import inspect_rail as inspect_rail
     from railzoo.rail.api import iter_rail as iter_rail
+    from railzoo.rail.labelling import label_rail as label_rail
     from railzoo.rail.simulate.runs import simulate_rail as simulate_rail
     from railzoo.rail.survey.api import diff as diff
     from railzoo.rail.survey.description import Survey as Survey
@@ -57,6 +58,7 @@ _HOMES = {
     "inspect_rail": "rail.api",
     "iter_rail": "rail.api",
     "key_frames": "bogie.keyframes",
+    "label_rail": "rail.labelling",
     "labels_from_review": "report.review",
     "list_recipes": "engine.listing",
     "load": "runtime.loading",

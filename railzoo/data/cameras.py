@@ -148,7 +148,7 @@ def _reworn(pixels: Array, rng: np.random.Generator) -> Array:
 
 
 def _drifted(log_head: Array, rng: np.random.Generator) -> Array:
-    """With its bands running a little askew, as they do on a rail that is not quite straightened."""
+    """With its bands running a little askew, as on a rail that is not quite straightened."""
     slant = rng.laplace(0, 0.008)
     shear = np.array([[1, slant, -slant * len(log_head) / 2], [0, 1, 0]])
     return cv2.warpAffine(log_head, shear, log_head.shape[::-1], borderMode=cv2.BORDER_REPLICATE)

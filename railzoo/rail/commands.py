@@ -50,6 +50,14 @@ def add_commands(commands: Commands) -> None:
     review.add_argument("--out", required=True, metavar="DIR", help="a new folder for the labels")
     review.set_defaults(call=calling("labels_from_review"))
 
+    label = commands.add("label rail", help="frames or video of a rail, for LabelMe or CVAT")
+    label.add_argument("frames", nargs="+", metavar="FOLDER_OR_FILE")
+    label.add_argument("--out", required=True, metavar="DIR", help="a new folder")
+    label.add_argument("--count", type=int, metavar="N", help="frames to choose (default: 20)")
+    label.add_argument("--model", help="an ONNX file, run or checkpoint (default: the shipped one)")
+    label.add_argument("--head-px", **SURVEY_FLAGS["head_px"])
+    label.set_defaults(call=calling("label_rail"))
+
     track = commands.add("simulate rail", help="a run along one rail")
     track.add_argument("--out", required=True, metavar="DIR")
     track.add_argument("--frames", type=int, help="default: 40")

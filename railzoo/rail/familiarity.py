@@ -19,10 +19,10 @@ SLACK = Look(head_px=1.2, level=1.25, bed=1.5, grain=2.0)
 ODD_PERCENT = 1  # of the training frames, at each end, which do not widen the range
 ROW_STEP, BED_COLUMNS = 16, 6
 HEAD_ONLY = 0.9  # of the frame's width
-DOUBTFUL_SHARE = 1 / 3  # of a run's frames so far
+DOUBTFUL_SHARE = 1 / 3  # of a run's frames
 UNFAMILIAR = (
-    "Unfamiliar camera: some or all frames are unlike those that the model was trained on. There "
-    "it cannot tell dirt from a defect, so such marks are listed as defects, and it may miss more. "
+    "Unfamiliar camera: these frames are unlike those that the model was trained on. It cannot "
+    "tell dirt from a defect here, so every mark is listed as a defect, and it may miss more. "
     "`railzoo label rail` starts a model for this camera."
 )
 
@@ -72,6 +72,11 @@ def dismissed_marks(card: ModelCard) -> list[str]:
     return [name for name in card.not_defects if name.casefold() not in JOINTS]
 
 
+def is_other_camera(unfamiliar: int, frames: int) -> bool:
+    """Whether so many of a run's frames are unfamiliar that it is more than odd light."""
+    return unfamiliar > DOUBTFUL_SHARE * frames
+
+
 class CameraJudge:
     """A stage that trusts no `dirt` on unfamiliar frames, nor on a run that has many of them."""
 
@@ -81,9 +86,8 @@ class CameraJudge:
     def add(self, record: RailRecord) -> list[RailRecord]:
         self.frames += not record.problem
         self.unfamiliar += record.unfamiliar
-        if record.unfamiliar or self.unfamiliar > DOUBTFUL_SHARE * self.frames:
-            warnings = [*record.warnings, UNFAMILIAR]
-            return [structs.replace(record, distrusted=self.marks, warnings=warnings)]
+        if record.unfamiliar or is_other_camera(self.unfamiliar, self.frames):
+            return [structs.replace(record, distrusted=self.marks)]
         return [record]
 
     def finish(self) -> list[RailRecord]:

@@ -92,6 +92,7 @@ class Inspection(Struct, kw_only=True):
     coverage: Coverage  # with several rails, the track on which all were inspected
     rails: list[RailCoverage] = []  # empty if there is only one
     warnings: list[str] = []
+    unfamiliar_camera: bool = False
     findings: list[Finding]
     not_inspected: list[NotInspected]
     placed_frames: list[PlacedFrame] = []
@@ -110,6 +111,7 @@ class RailRecord(Struct, kw_only=True, omit_defaults=True):
     blind: list[tuple[str, int, int]] = []  # cause, first line and last; in order, and apart
     appearance: Appearance | None = None
     follows: bool = False  # it starts where the frame before ends. Set before the stages see it
+    unfamiliar: bool = False  # it is unlike the rails of the model's training camera
     distrusted: list[str] = []  # classes that count as defects here, whatever the card says
     warnings: list[str] = []  # for the whole run's `warnings`
 

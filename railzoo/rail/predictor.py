@@ -9,7 +9,9 @@ import numpy as np
 from railzoo.core.detections import Detections
 from railzoo.io.images import ImageReader, ImageSource
 from railzoo.rail.card import ModelCard
+from railzoo.rail.familiarity import is_familiar
 from railzoo.rail.geometry import Rail
+from railzoo.rail.marks import mark_detections
 from railzoo.rail.quality import DAMAGE_CLASSES, Appearance, Stretch
 from railzoo.rail.strips import Strip, cut_strips
 from railzoo.runtime.engines import Engine, start_engine
@@ -26,6 +28,7 @@ class Prediction:
     size: tuple[int, int]
     appearance: Appearance | None = None  # for comparing it with the run's other frames
     strip: Strip | None = None  # what the network saw
+    familiar: bool = True  # if not, what the model would call dirt is given as `defect`
 
 
 class RailDetector:
@@ -51,6 +54,7 @@ class RailDetector:
         return replace(
             rails[0],
             detections=Detections.join([rail.detections for rail in rails]),
+            familiar=all(rail.familiar for rail in rails),
             names=[name for rail in rails for name in rail.names],
             blind=[stretch for rail in rails for stretch in rail.blind],
         )
@@ -65,10 +69,16 @@ class RailDetector:
 
     def _predict_strip(self, strip: Strip, threshold: float) -> Prediction:
         plan = self.card.plan
-        preds = strip.detections(self.engine(strip.tiles(plan)), plan, threshold)
+        outputs, familiar = self.engine(strip.tiles(plan)), is_familiar(strip, self.card)
+        if familiar:
+            preds = strip.detections(outputs, plan, threshold)
+        else:
+            preds = mark_detections(strip, outputs, self.card, threshold)
         names = [self.card.classes[label] for label in preds.labels]
         blind = [] if plan.upright_only else strip.blind_stretches()
-        return Prediction(preds, names, blind, strip.rail, strip.frame_size, strip=strip)
+        return Prediction(
+            preds, names, blind, strip.rail, strip.frame_size, strip=strip, familiar=familiar
+        )
 
 
 class ExportedDetector(RailDetector):

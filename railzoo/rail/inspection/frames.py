@@ -70,6 +70,7 @@ def _rail_record(name: str, pred: Prediction) -> RailRecord:
         boxes=sorted(boxes, key=lambda box: -box[1]),
         blind=[*pred.blind],
         appearance=pred.appearance,
+        unfamiliar=not pred.familiar,
     )
 
 

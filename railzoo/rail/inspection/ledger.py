@@ -64,6 +64,7 @@ class Ledger:
         self.survey, self.model, self.route = survey, model, route
         self.gaps = GapLog()  # of every rail
         self.warnings: dict[str, None] = {}
+        self.strips = self.unfamiliar_strips = 0
         self.tracker = RailTracker()
         self.rails: dict[int, RailLog] = {}
         self.findings: list[Finding] = History()
@@ -125,6 +126,8 @@ class Ledger:
         for record in records:
             place, had_rails = rail.held.popleft()
             self.warnings |= dict.fromkeys(record.warnings)
+            self.strips += not record.problem
+            self.unfamiliar_strips += record.unfamiliar
             seen = rail.coverage.add(record, place) if had_rails else []
             pieces = pieces_of(record, place, self.model.not_defects)
             things += rail.joiner.add(pieces, place, seen)

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from railzoo.core.card import WEAK_MODEL
 from railzoo.core.findings import FINDINGS_FORMAT, RAILS_FORMAT, status_of
+from railzoo.rail.familiarity import UNFAMILIAR, is_other_camera
 from railzoo.rail.findings import Coverage, Inspection, NotInspected, RailCoverage, Span
 from railzoo.rail.inspection.ledger import UNSEEN_RAIL, Ledger
 from railzoo.rail.quality import BREAK
@@ -40,7 +41,8 @@ def inspection_of(
         for number, side in sides.items()
     ]
     head_widths: Counter[int] = sum((log.head_widths for log in logs.values()), Counter())
-    warnings = list(ledger.warnings)
+    unfamiliar = is_other_camera(ledger.unfamiliar_strips, ledger.strips)
+    warnings = [UNFAMILIAR] * unfamiliar + list(ledger.warnings)
     if ledger.bridged:
         warnings.append(f"Frames of no use whose track others show: {ledger.bridged}.")
     return Inspection(
@@ -53,6 +55,7 @@ def inspection_of(
         coverage=coverage(on_every_rail, gaps, head_widths),
         rails=rails,
         warnings=warnings,
+        unfamiliar_camera=unfamiliar,
         findings=sorted(ledger.findings, key=lambda f: (f.label != BREAK, f.along_px)),
         not_inspected=[replace(g, chainage_m=ledger.route.span(g.along_px)) for g in void + gaps],
         placed_frames=list(ledger.frames),
