@@ -76,6 +76,8 @@ def draw_light(rng: np.random.Generator, shape: Shape) -> Array:
         shadow = ramp(0.5 + inside * (rng.uniform(1, 5) if is_long else rng.uniform(0.7, 1.6)))
         shadow *= shadow * (3 - 2 * shadow)
         light += rng.uniform(-0.65 if is_long else -0.45, 0.2) * shadow
+    if rng.random() < 0.15:
+        light -= rng.uniform(0.2, 0.9) * _mirrored_post(rng, y, x)
     return light
 
 
@@ -108,6 +110,15 @@ def draw_head_mask(rng: np.random.Generator, shape: Shape, edges: tuple[float, f
         edge + ragged * _wave(rng, shape[0], log_uniform(rng, 3, 40))[:, None] for edge in edges
     )
     return ramp(0.5 + np.minimum(x - left, right - x) / log_uniform(rng, 1, 14))
+
+
+def _mirrored_post(rng: np.random.Generator, y: Array, x: Array) -> Array:
+    """The mask of something tall, as the head's curve draws it out: a tip, and then no end."""
+    past_tip = (y - rng.uniform(0.1, 0.9) * len(y))[:, None] * rng.choice([-1, 1])
+    half_width = log_uniform(rng, 5, 18) * np.tanh(past_tip / log_uniform(rng, 10, 70))
+    middle = len(x) * rng.uniform(0.22, 0.78) + rng.normal(0, 0.04) * past_tip
+    fading = np.exp(-np.abs(past_tip) / log_uniform(rng, 130, 1000))
+    return ramp((half_width - np.abs(x - middle)) / log_uniform(rng, 1.5, 8)) * fading
 
 
 def _wave(rng: np.random.Generator, length: int, grain: float) -> Array:
