@@ -3,6 +3,7 @@
 A model has shown only on that camera that it can tell dirt from a defect.
 """
 
+import math
 from collections.abc import Sequence
 
 import cv2
@@ -56,11 +57,11 @@ def fit_camera(strips: Sequence[Strip]) -> CameraRange:
 
 
 def is_familiar(strip: Strip, card: ModelCard) -> bool:
-    """A card that records no camera is judged by the frame's width alone."""
+    """A card that records no camera is judged by whether the frame had to be rescaled."""
     if card.plan.upright_only:
         return True
     if card.camera is None:
-        return strip.extent[0] == card.plan.frame_width_px
+        return math.isclose(strip.zoom[0], card.plan.scale, rel_tol=0.02)
     looks = card.camera.low, look_of(strip), card.camera.high
     return all(
         low <= own <= high for low, own, high in zip(*map(structs.astuple, looks), strict=True)
