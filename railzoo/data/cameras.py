@@ -134,7 +134,7 @@ def _stands_out(scene: Array, box: Array, coarseness: float, rng: np.random.Gene
     usual = np.sort(scene[::8, columns], axis=0)[len(scene) // 14] + np.float32(3)
     darkness = 1 - (scene[rows, columns] + np.float32(3)) / usual
     mass = darkness[darkness > 0.2].sum() / coarseness**2
-    least_peak = np.interp(mass, *zip(*LEAST_DARKNESS.items(), strict=True))
+    least_peak = np.interp(mass, list(LEAST_DARKNESS), list(LEAST_DARKNESS.values()))
     return bool(darkness.max(initial=0) > least_peak + rng.normal(0, 0.04))
 
 
@@ -174,7 +174,7 @@ def _developed(scene: Array, coarseness: float, rng: np.random.Generator) -> Arr
         small = cv2.resize(
             cv2.GaussianBlur(scene, (3, 3), 0.6), None, fx=1 / coarseness, fy=1 / coarseness
         )
-        small += log_uniform(rng, 0.5, 5) * white_noise(rng, small.shape)
+        small = small + log_uniform(rng, 0.5, 5) * white_noise(rng, small.shape)
         scene = cv2.resize(small, shape[::-1])
     else:
         scene = scene + log_uniform(rng, 0.4, 4) * smooth_noise(rng, shape, (1.2, 1.2))

@@ -57,11 +57,14 @@ def fit_camera(strips: Sequence[Strip]) -> CameraRange:
 
 
 def is_familiar(strip: Strip, card: ModelCard) -> bool:
-    """A card that records no camera is judged by whether the frame had to be rescaled."""
+    """A card that records no camera is judged by its scale, and by whether it saw a bed."""
     if card.plan.upright_only:
         return True
     if card.camera is None:
-        return math.isclose(strip.zoom[0], card.plan.scale, rel_tol=0.02)
+        plan = card.plan
+        saw_no_bed = plan.rail_width_px > HEAD_ONLY * plan.frame_width_px
+        same_scale = math.isclose(strip.zoom[0], plan.scale, rel_tol=0.02)
+        return same_scale and saw_no_bed == (strip.rail.width > HEAD_ONLY)
     looks = card.camera.low, look_of(strip), card.camera.high
     return all(
         low <= own <= high for low, own, high in zip(*map(structs.astuple, looks), strict=True)
