@@ -20,7 +20,8 @@ def test_every_drawn_box_holds_a_mark_that_is_darker_than_its_rail():
             usual = np.percentile(pixels[:, columns], 60, axis=0)
             assert (pixels[rows, columns] < 0.75 * usual).any()
         sizes += target.sizes.max(1).tolist()
-    assert min(sizes) < 7 and max(sizes) > 50
+    assert min(sizes) < 7
+    assert max(sizes) > 50
 
 
 def test_the_same_seed_draws_the_same_crop():
