@@ -128,6 +128,9 @@ class Match(Struct, kw_only=True, omit_defaults=True):
     shift_px: float | None = None  # of the rail, towards the first line. None if none is shared
     correlation: float = 0
     lead: float = 0  # of the best fit over the next, as a ratio
+    taper: float = 0  # of the camera's perspective, as in `Rail`
+    moves: int = 0  # pairs so far in which the rail moved far, counted while the tilt is sought
+    misses: int = 0  # pairs in a row that shared no rail
     anchor: bool = True  # the next frame is compared with this one
 
 

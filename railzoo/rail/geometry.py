@@ -1,6 +1,7 @@
 """Where a rail head lies in a frame, and the mapping that makes it straight."""
 
 from dataclasses import dataclass
+from typing import TypeVar
 
 import cv2
 import numpy as np
@@ -8,6 +9,8 @@ import numpy as np
 from railzoo.core.detections import Array
 
 STRIP_ASPECT = 3  # an image this many times as long as wide shows which way the rail runs
+
+Share = TypeVar("Share", float, Array)
 
 
 @dataclass(frozen=True)
@@ -97,6 +100,14 @@ def _side_middles(xyxy: Array) -> tuple[Array, Array]:
 
 def _bounds(x: Array, y: Array) -> Array:
     return np.column_stack([x.min(1), y.min(1), x.max(1), y.max(1)])
+
+
+def ground_share(share: Share, taper: float) -> Share:
+    """How far along the rail in view a line lies, from how far along the frame; both 0 to 1.
+
+    They differ in perspective, where the narrow end of the head is foreshortened.
+    """
+    return share * (1 + taper / 2) / (1 + taper * (share - 0.5))
 
 
 def lies_sideways(size: tuple[int, int]) -> bool:

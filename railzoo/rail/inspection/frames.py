@@ -12,7 +12,7 @@ from railzoo.io.images import ImageSource
 from railzoo.io.video import Problem, VideoFrame, VideoReader
 from railzoo.rail.findings import FrameRecord, RailRecord
 from railzoo.rail.geometry import across_and_along
-from railzoo.rail.inspection.motion import Grain
+from railzoo.rail.inspection.grain import Grain
 from railzoo.rail.inspection.sources import frame_digest
 from railzoo.rail.predictor import Prediction, RailDetector
 

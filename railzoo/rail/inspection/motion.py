@@ -1,94 +1,28 @@
-"""Measure how far the rail moved between two frames, from the grain of its head.
+"""Measure how far the rail moved from frame to frame.
 
-The head decides, since sleepers repeat and lie further from the camera. Shading along and across
-the rail is filtered out, and with it the lamp, its flicker and each column's own gain.
+The head decides, since sleepers repeat and lie further from the camera.
 """
 
-from dataclasses import dataclass, field
-
-import cv2
 import numpy as np
 
 from railzoo.core.detections import Array
 from railzoo.rail.findings import FrameRecord, Match
-from railzoo.rail.strips import Strip
-from railzoo.rail.survey.numbering import named_alike
+from railzoo.rail.inspection.grain import Band, Grain, Peak, find_peaks
+from railzoo.rail.survey.numbering import in_video, named_alike
+from railzoo.rail.survey.odometer import RESTING
 
-COLUMNS, SWAY_COLUMNS = 24, 3  # of a head's grain, and how far it may lie to one side
 ROWS_PER_HEAD, ROW_RANGE = 44, (32, 256)
 HEAD_SHARE, BED_SHARE = 0.9, 2.0  # the width that is compared, in heads
-MIN_OVERLAP = 0.05  # of a frame
-# A peak's height in standard deviations of chance, and its least ratio to the next peak.
-SURE, EXPECTED = (8.0, 1.7), (6.5, 1.0)
-STILL = 0.004  # of a frame: a smaller shift is a stop
+SURE_HEIGHT, SURE_LEAD = 8.0, 1.7  # of a peak. Unrelated rail400 frames reach 7.4 and 1.5
+EXPECTED_HEIGHT = 6.5  # of one that lies where the last speed puts it
 SAME_PICTURE = 0.6  # correlation. A sensor's own pattern, which never moves, reaches 0.25
 SLOW = 0.08  # of a frame: a slower train is measured against one frame, so errors do not add up
-
-
-@dataclass(frozen=True)
-class Grain:
-    """The pixels of one rail that frames are matched by."""
-
-    pixels: Array
-    middle: float  # the head's column
-    zoom: float  # columns to a pixel of the frame
-    spectra: dict[tuple[float, int], Array] = field(default_factory=dict)
-
-    @classmethod
-    def of(cls, strip: Strip) -> "Grain":
-        return cls(strip.pixels, sum(strip.head) / 2, strip.zoom[0])
-
-    def spectrum(self, width_px: float, rows: int) -> Array:
-        """Of the fine detail in a band about the head, padded so that shifts do not wrap."""
-        if (width_px, rows) not in self.spectra:
-            half = max(1, round(width_px * self.zoom / 2))
-            band = self.pixels[:, max(0, round(self.middle) - half) : round(self.middle) + half]
-            band = band.astype(np.float32)
-            small = cv2.resize(band, (COLUMNS, rows), interpolation=cv2.INTER_AREA)
-            detail = cv2.transpose(small)
-            detail -= cv2.blur(detail, (7, 1))
-            detail -= cv2.blur(detail, (1, 9))
-            # Even contrast, so that two unrelated spots of dirt cannot outvote the grain.
-            detail /= cv2.blur(np.abs(detail), (15, 3)) + np.float32(0.1)
-            padded = np.zeros((32, cv2.getOptimalDFTSize(2 * rows)), np.float32)
-            padded[:COLUMNS, :rows] = detail.clip(-2, 2)
-            padded *= np.sqrt(COLUMNS * rows) / (cv2.norm(padded) + 1e-6)
-            self.spectra[width_px, rows] = cv2.dft(padded, nonzeroRows=COLUMNS)
-        return self.spectra[width_px, rows]
-
-
-@dataclass(frozen=True)
-class Peak:
-    """The best fit of two frames."""
-
-    shift: float  # in frames; positive if the rail moved towards the first line
-    height: float
-    lead: float  # its height over the next peak's
-    correlation: float
-
-    def passes(self, limits: tuple[float, float]) -> bool:
-        return self.height >= limits[0] and self.lead >= limits[1]
-
-
-def find_peaks(before: Array, after: Array, rows: int) -> list[Peak]:
-    """From two spectra: the best fit, and if that is at rest, also the best that moves."""
-    product = cv2.mulSpectrums(before, after, 0, conjB=True)
-    sums = cv2.idft(product, flags=cv2.DFT_SCALE | cv2.DFT_REAL_OUTPUT)
-    best_sway = np.maximum(sums[: SWAY_COLUMNS + 1].max(0), sums[-SWAY_COLUMNS:].max(0))
-    reach = rows - max(4, round(MIN_OVERLAP * rows))
-    lags = np.arange(-reach, reach + 1)
-    noise = np.sqrt(COLUMNS * (rows - np.abs(lags)))
-    heights, peaks = best_sway[lags] / noise, []
-    for _ in range(2):
-        at = int(heights[1:-1].argmax()) + 1
-        left, top, right = heights[at - 1 : at + 2].tolist()
-        between = np.clip((right - left) / max(2 * (2 * top - left - right), 1e-6), -0.5, 0.5)
-        heights[max(0, at - 4) : at + 5] = 0
-        lead = top / max(float(heights.max()), 1e-6)
-        peaks.append(Peak(float(lags[at] + between) / rows, top, lead, top / float(noise[at])))
-        if lags[at]:
-            break
-    return peaks
+PROBE_EVERY = 8  # pairs are compared in full, once that many in a row have shared no rail
+# The camera's tilt is sought in the first pairs, and now and then while nothing fits.
+COARSE_TAPERS, FINE_TAPERS = np.linspace(-0.78, 0.78, 27), np.array([-0.04, -0.02, 0, 0.02, 0.04])
+TAPER_PAIRS = 2
+TAPER_EVERY = {True: 16, False: 2048}  # misses, in a video and in a folder
+TAPER_GAIN = 1.15  # in a peak's height, for another tilt to be believed
 
 
 class Matcher:
@@ -99,12 +33,12 @@ class Matcher:
         self._grains: list[Grain] = []
         self._offset = 0.0  # of the latest frame from the anchor, in frames
         self._speed: float | None = None  # the latest shift, if it was measured
-        self._head_px = 0.0
+        self._last = Match(head_px=0)
 
     def resume(self, done: FrameRecord, grains: list[Grain]) -> None:
         """Go on after `done`, an anchor from the journal, given its pixels again."""
         if done.match and grains:
-            self._anchor, self._grains, self._head_px = done, grains, done.match.head_px
+            self._anchor, self._grains, self._last = done, grains, done.match
             shift_px = done.match.shift_px
             self._speed = None if shift_px is None else shift_px / done.rails[0].length_px
 
@@ -112,51 +46,93 @@ class Matcher:
         grains, record.grains = record.grains, []
         if not grains:
             return record
-        rail = record.rails[0]
-        if not 0.75 < self._head_px / (rail.head[1] - rail.head[0]) < 1.33:
-            self._head_px = rail.head[1] - rail.head[0]  # otherwise kept: spectra are then reused
-        record.match = Match(head_px=self._head_px)
-        peak = self._follow(record, grains)
+        rail, last = record.rails[0], self._last
+        head_px = rail.head[1] - rail.head[0]
+        # The last width is kept while it is near, so that each frame's spectrum serves twice.
+        match = Match(head_px=last.head_px if 0.75 < last.head_px / head_px < 1.33 else head_px)
+        peak, match.moves = None, last.moves
+        if self._anchor and _same_camera(self._anchor, record):
+            match.taper = last.taper
+            peak = self._follow(self._anchor, record, grains, match)
+            match.misses = 0 if peak else last.misses + 1
+            at_rest = peak is not None and abs(peak.shift) < SLOW
+            match.moves = min(last.moves + (not at_rest), TAPER_PAIRS)
         self._speed = peak.shift - self._offset if peak else None
         if peak:
-            record.match.shift_px = round((peak.shift - self._offset) * rail.length_px, 2)
-            record.match.correlation = round(peak.correlation, 3)
-            record.match.lead = round(peak.lead, 2)
+            match.shift_px = round((peak.shift - self._offset) * rail.length_px, 2)
+            match.correlation, match.lead = round(peak.correlation, 3), round(peak.lead, 2)
         if peak and abs(peak.shift) < SLOW and peak.correlation >= SAME_PICTURE:
-            self._offset, record.match.anchor = peak.shift, False
+            self._offset, match.anchor = peak.shift, False
         else:
             self._anchor, self._grains, self._offset = record, grains, 0.0
+        record.match = self._last = match
         return record
 
-    def _follow(self, record: FrameRecord, grains: list[Grain]) -> Peak | None:
-        if not (self._anchor and _same_camera(self._anchor, record)):
+    def _follow(
+        self, anchor: FrameRecord, record: FrameRecord, grains: list[Grain], match: Match
+    ) -> Peak | None:
+        """The fit with the anchor, if there is one. It may change `match.taper`."""
+        middles = [sum(rail.head) for rail in anchor.rails]
+        nearest = (
+            min(range(len(middles)), key=lambda at: abs(middles[at] - sum(rail.head)))
+            for rail in record.rails
+        )
+        pairs = [(self._grains[at], grain) for at, grain in zip(nearest, grains, strict=True)]
+        misses, filmed = self._last.misses, in_video(record.name)
+        line_scan = misses >= PROBE_EVERY and misses % PROBE_EVERY and not filmed
+        if line_scan and not any(before.may_repeat(after) for before, after in pairs):
             return None
-        length_px = record.rails[0].length_px
-        rows = int(np.clip(ROWS_PER_HEAD * length_px / self._head_px, *ROW_RANGE))
-        middles = np.array([sum(rail.head) for rail in self._anchor.rails])
+        rows = int(np.clip(ROWS_PER_HEAD * record.rails[0].length_px / match.head_px, *ROW_RANGE))
+        head = Band(HEAD_SHARE * match.head_px, rows, match.taper)
+        again = (misses and not misses % TAPER_EVERY[filmed]) or (filmed and misses == 1)
+        resting = self._speed is not None and abs(self._offset + self._speed) < SLOW
+        if (match.moves < TAPER_PAIRS and not resting) or again:
+            head = _with_best_taper(*pairs[0], head)
+            match.taper = head.taper
         # The track bed helps only to go on following a rail that is known to overlap.
-        for share in (HEAD_SHARE,) if self._speed is None else (HEAD_SHARE, BED_SHARE):
-            for rail, grain in zip(record.rails, grains, strict=True):
-                earlier = self._grains[int(np.abs(middles - sum(rail.head)).argmin())]
-                before, after = (g.spectrum(share * self._head_px, rows) for g in (earlier, grain))
-                if peak := self._choose(find_peaks(before, after, rows), share == HEAD_SHARE):
-                    return peak
-        return None
+        bed = [] if self._speed is None else [head._replace(width_px=BED_SHARE * match.head_px)]
+        fits = (
+            self._choose(find_peaks(before, after, band), band is head)
+            for band in (head, *bed)
+            for before, after in pairs
+        )
+        return next(filter(None, fits), None)
 
     def _choose(self, peaks: list[Peak], on_head: bool) -> Peak | None:
         if peaks[0].correlation < SAME_PICTURE:
             peaks = peaks[::-1]  # a weak fit at rest may be the sensor's pattern or a dirty lens
         for peak in peaks:
-            resting = abs(peak.shift) < STILL
-            sure = peak.correlation >= SAME_PICTURE if resting else peak.passes(SURE)
-            if (sure and on_head) or (self._expects(peak) and peak.passes(EXPECTED)):
+            resting = abs(peak.shift) < RESTING
+            sure = peak.correlation >= SAME_PICTURE if resting else _is_sure(peak)
+            if (sure and on_head) or self._expects(peak):
                 return peak
         return None
 
     def _expects(self, peak: Peak) -> bool:
-        if self._speed is None:
+        if self._speed is None or peak.height < EXPECTED_HEIGHT:
             return False
         return abs(peak.shift - self._offset - self._speed) <= 0.02 + 0.1 * abs(self._speed)
+
+
+def _is_sure(peak: Peak) -> bool:
+    return peak.height >= SURE_HEIGHT and peak.lead >= SURE_LEAD
+
+
+def _with_best_taper(before: Grain, after: Grain, band: Band) -> Band:
+    """`band`, with another perspective if two frames fit clearly better in that."""
+    now = find_peaks(before, after, band)[0]
+    if abs(now.shift) < RESTING and now.correlation >= SAME_PICTURE:
+        return band
+
+    def best_of(tapers: Array, rows: int) -> tuple[Peak, float]:
+        bands = [Band(band.width_px, rows, taper) for taper in tapers.round(3).tolist()]
+        fits = [(find_peaks(before, after, other)[-1], other.taper) for other in bands]
+        return max(fits, key=lambda fit: fit[0].height)
+
+    _, near = best_of(COARSE_TAPERS, max(band.rows // 2, ROW_RANGE[0]))
+    peak, taper = best_of(near + FINE_TAPERS, band.rows)
+    better = _is_sure(peak) and peak.height >= TAPER_GAIN * now.height
+    return band._replace(taper=taper) if better and abs(peak.shift) >= RESTING else band
 
 
 def _same_camera(a: FrameRecord, b: FrameRecord) -> bool:

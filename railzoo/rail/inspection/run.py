@@ -23,6 +23,11 @@ from railzoo.rail.survey.route import Route
 from railzoo.rail.survey.spans import History
 
 ABSENT = MISSING_FRAME, f"{MISSING_FRAME}: the positions name it, but there is no such frame"
+NOTICED_LATE = (
+    "not followed",
+    "not followed: frames overlap from here on. Those before were taken to touch, so rail there may "
+    "have been missed or counted twice",
+)
 FROZEN = (
     "frozen",
     "frozen: the picture stands still from here to the end, with no sign of the train slowing. If "
@@ -77,6 +82,9 @@ class Run:
         findings = self._enter(steps) + self._ledger.finish()
         if (frame := self._odometer.frozen_from) and (last := self._ledger.last):
             self._ledger.gaps.add(frame, *FROZEN, (last.span[1], last.span[1]), certain=True)
+        if frame := self._odometer.unsure_before:
+            start = next(placed.start_px for placed in self._ledger.frames if placed.name == frame)
+            self._ledger.gaps.add(frame, *NOTICED_LATE, (start, start), certain=True)
         if not self.frames:
             self._ledger.gaps.add("", "no frames", "no frames: none has arrived", (0, 0), True)
         return findings

@@ -8,6 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from railzoo.rail.findings import FrameRecord, Span
+from railzoo.rail.geometry import ground_share
 from railzoo.rail.survey.numbering import (
     MAX_MISSING,
     MAX_TABLED,
@@ -45,6 +46,7 @@ class Place(Struct, frozen=True, gc=False):
     link: Link
     filmed: bool = False  # among overlapping frames, so the next may show the same rail
     flipped: bool = False  # its last line comes first
+    taper: float = 0  # of the camera's perspective, as in `Rail`
 
     @property
     def span(self) -> Span:
@@ -52,6 +54,9 @@ class Place(Struct, frozen=True, gc=False):
 
     def lines(self, top: float, bottom: float) -> Span:
         """Lines of the frame as a span of the run."""
+        if self.taper:
+            shares = (ground_share(line / self.length_px, self.taper) for line in (top, bottom))
+            top, bottom = (round(share * self.length_px, 2) for share in shares)
         if self.flipped:
             top, bottom = self.length_px - bottom, self.length_px - top
         return self.start_px + top, self.start_px + bottom
@@ -77,6 +82,7 @@ class Odometer:
     def __init__(self, in_order: bool, one_run: bool, absent: Container[str] = ()) -> None:
         self.in_order, self.one_run, self.absent = in_order, one_run, absent
         self.frozen_from: str | None = None  # the first frame of a standstill that no train makes
+        self.unsure_before: str | None = None  # a frame at which overlap was noticed only late
         self._held: list[FrameRecord] = []
         self._last: Place | None = None
         self._shown = 0  # frames with a rail
@@ -96,6 +102,8 @@ class Odometer:
         self._shown += 1
         if not self._filmed and self._starts_film(earlier, record):
             self._filmed, self._way, self._speed = True, 0, None
+            if self._last and self._last.link is Link.TOUCHES and not in_video(record.name):
+                self.unsure_before = self.unsure_before or self._held[0].name
             self._matches = self._misses = self._misses_in_a_row = 0
             self._travel = sum(_shift(held) or 0 for held in self._held[:-1])
         shift = _shift(record)
@@ -145,13 +153,12 @@ class Odometer:
         else:
             advance, link = way * shift / len(records), Link.OVERLAPS
             self._note_advance(records[0].name, advance, length)
-        steps = []
+        steps, latest = [], self._earlier and self._earlier.match
+        view = True, way < 0, latest.taper if latest else 0
         for record in records:
             own = record.rails[0].length_px if record.rails else length
             start = round(self._last.start_px + advance, 2) if self._last else 0.0
-            self._last = Place(
-                record.name, start, own, link if self._last else Link.FIRST, True, way < 0
-            )
+            self._last = Place(record.name, start, own, link if self._last else Link.FIRST, *view)
             steps.append(Step(self._last, record))
         return steps
 

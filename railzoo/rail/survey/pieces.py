@@ -49,7 +49,8 @@ def pieces_of(record: RailRecord, place: Place, not_defects: Collection[str]) ->
         middle = record.middle_at((top + bottom) / 2)
         dismissed = label in not_defects and label not in record.distrusted
         what = label, score, Box(record.frame, xyxy), dismissed
-        across = middle, left - middle, right - middle
+        nearness = 1 + place.taper * ((top + bottom) / 2 / place.length_px - 0.5)
+        across = middle, (left - middle) / nearness, (right - middle) / nearness
         pieces.append(Piece(*what, place.span, reach, *across, *place.lines(top, bottom)))
     return pieces
 

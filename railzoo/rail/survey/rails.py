@@ -72,6 +72,8 @@ class RailTracker:
 
     def _nearest_in_order(self, middles: list[float]) -> dict[int, int]:
         """Index in `middles` to index of a track, for as many as can be paired. None cross."""
+        if len(middles) == len(self._tracks) == 1:
+            return {0: 0}
         across = sorted(range(len(self._tracks)), key=lambda at: self._tracks[at].middle)
         count = min(len(middles), len(across))
         pairings = (

@@ -8,7 +8,8 @@ import railzoo
 from railzoo.io.images import ImageReader
 from railzoo.io.video import write_video
 from railzoo.rail.inspection.frames import FrameJob
-from railzoo.rail.inspection.motion import Grain, Matcher
+from railzoo.rail.inspection.grain import Grain
+from railzoo.rail.inspection.motion import Matcher
 from tests.tiny import frame
 
 LINES = np.arange(6000)[:, None]
@@ -18,14 +19,14 @@ def grainy(seed, shape=(6000, 400)):
     return cv2.GaussianBlur(np.random.default_rng(seed).normal(0, 20, shape), (0, 0), 2)
 
 
-def shifts(rail, tops, fixed=0):
+def shifts(rail, tops, fixed=0, view=lambda pixels: pixels):
     """As measured between noisy frames of 1000 lines, whose head spans the middle 200 columns."""
     matcher, measured = Matcher(), []
     for n, top in enumerate(tops):
         noise = np.random.default_rng(n).normal(0, 3, (1000, 400))
         record = frame(f"f{n}.png")
-        pixels = (120 + rail[top : top + 1000] + fixed + noise).clip(0, 255).astype(np.uint8)
-        record.grains = [Grain(pixels, 200 + 7 * (n % 2), 1.0)]
+        pixels = (120 + view(rail[top : top + 1000]) + fixed + noise).clip(0, 255).astype(np.uint8)
+        record.grains = [Grain(pixels, 200 + 7 * (n % 3), 1.0)]
         measured.append(matcher.add(record).match.shift_px)
     return measured[1:]
 
@@ -34,6 +35,21 @@ def test_the_advance_is_measured_to_a_line_past_a_lamp_and_a_dirty_lens():
     fixed = 40 * np.sin(LINES[:1000] / 300) + 0.5 * grainy(9, (1000, 400))
     tops = np.cumsum([0, 803, 497, 101, 9, 0, 0, -150, -700])
     assert shifts(grainy(0), tops, fixed) == pytest.approx(np.diff(tops), abs=1)
+
+
+def test_a_tilted_camera_is_followed_in_lines_of_rail():
+    square = np.float32([[0, 0], [400, 0], [400, 1000], [0, 1000]])
+    tilt = cv2.getPerspectiveTransform(square, np.float32([[60, 0], [340, 0], *square[2:]]))
+    tops = np.cumsum([0, 600, 300, 700, 150])
+    measured = shifts(grainy(0), tops, view=lambda p: cv2.warpPerspective(p, tilt, (400, 1000)))
+    assert measured == pytest.approx(np.diff(tops), rel=0.01)
+
+
+def test_a_long_line_scan_run_still_shows_a_repeat_and_a_change_to_overlap():
+    tops = np.cumsum([0, *[1000] * 10, 0, *[1000] * 9, *[300] * 10])
+    measured = shifts(grainy(0, (24_000, 400)), tops)
+    assert measured[:20] == [None] * 10 + [pytest.approx(0, abs=1)] + [None] * 9
+    assert measured[-3:] == pytest.approx([300] * 3, abs=1)
 
 
 def test_sleepers_flicker_and_a_sensor_pattern_are_no_overlap():

@@ -85,6 +85,11 @@ def test_a_video_may_end_in_a_stop_but_not_in_a_dead_one(tops, causes):
     assert [gap.cause for gap in inspection_of(film(tops, "v.mp4#{}")).not_inspected] == causes
 
 
+def test_overlap_that_is_noticed_late_is_listed():
+    result = inspection_of(film([0, 1000, 2000, 3000, 4000, 5000, 5400, 5800]))
+    assert [(gap.frame, gap.cause) for gap in result.not_inspected] == [("f6.png", "not followed")]
+
+
 def test_two_photos_of_one_place_among_others_stay_photos():
     result = inspection_of(film([0, 9000, 9020, 20_000, 30_000, 30_020], "{}0.jpg"))
     assert (result.status, len(result.coverage.inspected_px)) == ("complete", 6)
