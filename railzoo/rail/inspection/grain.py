@@ -45,7 +45,7 @@ class Grain:
     def spectrum(self, band: Band) -> Array:
         """Of the band's fine detail, with unit variance, and padded so that shifts do not wrap."""
         if band not in self.spectra:
-            detail = cv2.transpose(self._on_the_ground(band))
+            detail: Array = cv2.transpose(self._on_the_ground(band))
             detail -= cv2.blur(detail, (7, 1))
             detail -= cv2.blur(detail, (1, 9))
             # Even contrast, so that two unrelated spots of dirt cannot outvote the grain.

@@ -25,8 +25,8 @@ from railzoo.rail.survey.spans import History
 ABSENT = MISSING_FRAME, f"{MISSING_FRAME}: the positions name it, but there is no such frame"
 NOTICED_LATE = (
     "not followed",
-    "not followed: frames overlap from here on. Those before were taken to touch, so rail there may "
-    "have been missed or counted twice",
+    "not followed: frames overlap from here on. Those before were taken to touch, so rail there "
+    "may have been missed or counted twice",
 )
 FROZEN = (
     "frozen",
