@@ -41,7 +41,7 @@ def main():
         free = np.ones(sample.size[1], bool)
         for top, bottom in sample.target.xyxy[:, 1::2].astype(int):
             free[top : bottom + 1] = False
-        found = scored.found[scored.found.scores >= card.threshold]
+        found = scored.preds[scored.preds.scores >= card.threshold]
         defect = np.array(
             [card.classes[label] not in card.not_defects for label in found.labels], bool
         )

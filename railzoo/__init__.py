@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from railzoo.bogie.simulate.passes import simulate_bogie as simulate_bogie
     from railzoo.core.errors import InputError as InputError
     from railzoo.data.fetch import fetch as fetch
-    from railzoo.data.induced import induce_faults as induce_faults
+    from railzoo.data.painted_faults import induce_faults as induce_faults
     from railzoo.engine.checking import check_data as check_data
     from railzoo.engine.demo import demo as demo
     from railzoo.engine.experiments.comparing import compare as compare
@@ -22,6 +22,8 @@ if TYPE_CHECKING:
     from railzoo.engine.scoring import validate as validate
     from railzoo.engine.training import fit as fit
     from railzoo.io.findings import read_findings as read_findings
+    from railzoo.models.factory import create_model as create_model
+    from railzoo.models.factory import list_models as list_models
     from railzoo.rail.api import inspect_rail as inspect_rail
     from railzoo.rail.api import iter_rail as iter_rail
     from railzoo.rail.labelling import label_rail as label_rail
@@ -48,18 +50,20 @@ _HOMES = {
     "Survey": "rail.survey.description",
     "check_data": "engine.checking",
     "compare": "engine.experiments.comparing",
+    "create_model": "models.factory",
     "demo": "engine.demo",
     "diff": "rail.survey.api",
     "export_model": "engine.export.exporting",
     "fetch": "data.fetch",
     "fit": "engine.training",
-    "induce_faults": "data.induced",
+    "induce_faults": "data.painted_faults",
     "inspect_bogie": "bogie.api",
     "inspect_rail": "rail.api",
     "iter_rail": "rail.api",
     "key_frames": "bogie.keyframes",
     "label_rail": "rail.labelling",
     "labels_from_review": "report.review",
+    "list_models": "models.factory",
     "list_recipes": "engine.listing",
     "load": "runtime.loading",
     "predict": "engine.scoring",

@@ -28,7 +28,7 @@ def coco_figures(frames, classes):
     target, found = [], []
     for image, frame in enumerate(frames):
         target += _items(frame.target, image, iscrowd=0) + _items(frame.crowds, image, iscrowd=1)
-        found += _items(frame.found, image)
+        found += _items(frame.preds, image)
     with contextlib.redirect_stdout(io.StringIO()):
         coco = COCO()
         coco.dataset = {

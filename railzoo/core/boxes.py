@@ -43,7 +43,9 @@ def transposed(xyxy: Array) -> Array:
     return xyxy[:, [1, 0, 3, 2]]
 
 
-def nms(boxes: Array, scores: Array, min_score: float = MIN_SCORE) -> Detections:
+def nms(
+    boxes: Array, scores: Array, min_score: float = MIN_SCORE, max_iou: float = SAME_THING_IOU
+) -> Detections:
     """Non-maximum suppression by class of `boxes` (k, 4) with `scores` (k, classes).
 
     Each kept box is the score-weighted mean of the candidates that agree with it. Those down to
@@ -65,8 +67,8 @@ def nms(boxes: Array, scores: Array, min_score: float = MIN_SCORE) -> Detections
     for index in range(leaders):
         if not beaten[index]:
             keep.append(index)
-            beaten |= overlap[index] > SAME_THING_IOU
-    votes = (overlap[keep] > VOTE_IOU) * np.maximum(values, 1e-6)
+            beaten |= overlap[index] > max_iou
+    votes = (overlap[keep] > max(VOTE_IOU, min(max_iou, 0.999))) * np.maximum(values, 1e-6)
     return Detections(votes @ xyxy / votes.sum(1, keepdims=True), labels[keep], values[keep])
 
 

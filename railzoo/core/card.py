@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal
 
 import msgspec
 
+from railzoo.core.boxes import SAME_THING_IOU
 from railzoo.core.devices import split_engine
 from railzoo.core.errors import InputError
 from railzoo.core.jobs import job_for
@@ -30,11 +31,20 @@ class StripPlan(msgspec.Struct, frozen=True):
     columns_alike: bool = True  # false for bogies, which unlike a rail change down a column
     deep_pixels: Literal["least-of-8-10-12-14-16-bits"] = "least-of-8-10-12-14-16-bits"
     head_only: bool = False  # the labels all lay on the head, so boxes beside it are dropped
+    channels: Literal[1, 3] = 1  # of a tile: grey or RGB
+    nms_iou: Annotated[float, msgspec.Meta(ge=0, le=1)] = SAME_THING_IOU
 
     @property
     def head_width(self) -> float:
         """The usual head's width in network pixels."""
         return self.rail_width_px * self.scale
+
+    @classmethod
+    def for_images(cls, width: int, height: int, channels: int) -> "StripPlan":
+        """For whole, upright images of that size, which are not scaled."""
+        tile = (min(max(side, 32), 4096) for side in (width, height))
+        colour: Any = 3 if channels == 3 else 1
+        return cls(False, width, width, 1.0, *tile, upright_only=True, channels=colour)  # type: ignore[misc,arg-type]
 
 
 class DataSpec(msgspec.Struct, frozen=True):
@@ -43,6 +53,11 @@ class DataSpec(msgspec.Struct, frozen=True):
     classes: list[str]
     plan: StripPlan
     box_sizes: list[tuple[float, float]]  # a sample of widths and lengths, in network pixels
+
+    def fits(self, other: "DataSpec") -> bool:
+        """Whether data that was prepared for the one suits a model of the other."""
+        plan = msgspec.structs.replace(other.plan, nms_iou=self.plan.nms_iou)
+        return (self.classes, self.plan) == (other.classes, plan)
 
 
 class Layout(msgspec.Struct, frozen=True):
@@ -69,6 +84,10 @@ class PartSpec(msgspec.Struct, frozen=True):
     width: Side  # every picture is scaled to it
     shapes: list[Shape]
     layouts: list[Layout]
+
+    def fits(self, other: "PartSpec") -> bool:
+        """Whether data that was prepared for the one suits a model of the other."""
+        return (self.classes, self.width) == (other.classes, other.width)
 
 
 class Card(msgspec.Struct, kw_only=True):

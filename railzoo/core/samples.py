@@ -22,6 +22,11 @@ def distinct_classes(names: Iterable[str]) -> list[str]:
     return sorted({class_key(name): name for name in names}.values())
 
 
+def numbered_classes(count: int) -> list[str]:
+    """Names for classes that were given none."""
+    return [str(label) for label in range(count)]
+
+
 def class_ids(names: Iterable[str], classes: Sequence[str]) -> Array:
     """The index of each name among `classes`, or -1."""
     loose = {class_key(name): index for index, name in enumerate(classes)}

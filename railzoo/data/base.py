@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import torch
 from lightning import LightningDataModule
-from torch.utils.data import DataLoader
+from torch.utils.data import DataLoader, DistributedSampler
 
 from railzoo.annotations.layouts import read_labelled
 from railzoo.annotations.records import SplitRecord, split_as_in, split_record
@@ -19,6 +19,7 @@ from railzoo.annotations.splits import complete_splits, copies, leave_out
 from railzoo.core.errors import InputError
 from railzoo.core.parallel import cores
 from railzoo.core.samples import SPLITS, LabelledSet, Sample
+from railzoo.data.scored_sets import ScoredSet
 
 log = logging.getLogger(__name__)
 
@@ -26,17 +27,17 @@ GPU_WORKERS = 4
 
 
 class LabelledData(LightningDataModule):
-    """A subclass gives `spec`, `adopt`, `frames` and `train_dataloader`."""
+    """A subclass gives `scored_type`, `fit_spec`, `set_spec`, `frames` and `train_dataloader`."""
 
     outlined = False  # whether it needs masks, and splits by bogie
     mm_per_px: float | None = None
     run: Path | None = None  # whose split is repeated
     cpu_workers = 0  # for items that cost about as much to make as to learn from
-    spec: Any
+    scored_type: type[ScoredSet]
 
     def __init__(
         self,
-        root: str | None,
+        root: str | Path | None,
         batch_size: int,
         group: str | None,
         split_seed: int,
@@ -66,9 +67,9 @@ class LabelledData(LightningDataModule):
         labelled = self.renamed(read_labelled(self.root, self.outlined))
         kept = self.run and split_as_in(self.run, labelled, self.group, self.split_seed)
         labelled = kept or complete_splits(labelled, self.split_seed, self.group, self.outlined)
-        self._as_split = labelled
         if self.validate_on:
             labelled = leave_out(labelled, self.validate_on)
+        self._as_split = labelled
         if self.train_frames and len(train := labelled.split("train")) > self.train_frames:
             few = [train[n] for n in np.linspace(0, len(train) - 1, self.train_frames).astype(int)]
             labelled = replace(
@@ -85,12 +86,44 @@ class LabelledData(LightningDataModule):
         return labelled
 
     def record(self) -> SplitRecord:
-        """Of the split of `labelled`, before `validate_on` and `train_frames` changed it."""
+        """Of the split of `labelled`, before `train_frames` thinned it."""
         return split_record(self._as_split, self.group, self.split_seed)
 
     def renamed(self, labelled: LabelledSet) -> LabelledSet:
         """A chance to change the classes as they are read."""
         return labelled
+
+    @cached_property
+    def spec(self) -> Any:
+        """The classes and scale: fitted to the training images, or those that `set_spec` gave."""
+        return self.fit_spec()
+
+    @property
+    def classes(self) -> list[str]:
+        """The class names, without a background."""
+        return list(self.spec.classes)
+
+    @property
+    def num_classes(self) -> int:
+        """What a network for this data is made with."""
+        return len(self.classes)
+
+    def classes_for(self, count: int) -> list[str]:
+        """The class names, as near to `count` of them as this data can give."""
+        return list(self.labelled.classes)
+
+    def summary(self) -> dict[str, Any]:
+        """What a model card says of this data."""
+        return {"data": self.title, "frames": len(self.labelled.split("train"))}
+
+    def fit_spec(self, classes: list[str] | None = None, start: Any = None) -> Any:
+        """Fit a spec to the training images, and use it.
+
+        Args:
+            classes: The class names in their order. By default the data's own.
+            start: The spec of a model that is fine-tuned, whose scale is kept where it can be.
+        """
+        raise NotImplementedError
 
     def set_spec(self, spec: Any) -> None:
         """Use a trained model's classes and scale."""
@@ -127,34 +160,52 @@ class LabelledData(LightningDataModule):
         return count if count > 0 and multiprocessing.get_start_method() == "fork" else 0
 
     def training_loader(
-        self, items: Any, batch_size: int, collate: Callable[[Any], Any] | None = None
+        self, items: Any, batch_size: int, collate: Callable[[Any], Any]
     ) -> DataLoader[Any]:
-        (rank, ranks), count, workers = self._rank(), len(items), self.loader_processes()
+        """`items` are drawn afresh each time, so they need no shuffling."""
+        items.spec, workers = self.spec, self.loader_processes()
+        ranks = self.trainer.world_size if self.trainer else 1
         return DataLoader(
             items,
-            min(batch_size, count // ranks),
-            sampler=range(rank, count - count % ranks, ranks),
+            min(batch_size, len(items) // ranks),
+            sampler=self._share_of(items, drop_last=True),
             num_workers=workers,
-            persistent_workers=workers > 0,  # or each epoch would read its pictures again
+            persistent_workers=workers > 0,  # or each epoch would read its images again
             collate_fn=collate,
             drop_last=True,
         )
 
     def val_dataloader(self) -> DataLoader[Any]:
-        return self._scoring_loader("val")
+        """A batch for each labelled image."""
+        return self._scored_loader("val")
 
     def test_dataloader(self) -> DataLoader[Any]:
-        return self._scoring_loader("test")
+        """A batch for each labelled image."""
+        return self._scored_loader("test")
 
-    def _scoring_loader(self, split: str) -> DataLoader[Any]:
-        """Indices of frames. Each goes to one rank, unpadded, and all ranks take as many steps."""
-        count, (rank, ranks) = len(self.frames(split)), self._rank()
-        steps = np.array_split(np.arange(count), -(-count // (8 * ranks)))
-        batches: Any = [np.array_split(step, ranks)[rank].tolist() for step in steps]
-        return DataLoader(batches, batch_size=None, collate_fn=list)
+    def predict_dataloader(self) -> DataLoader[Any]:
+        """The test split, or the validation split if there is none, in the order of `samples`."""
+        split = "test" if self.labelled.split("test") else "val"
+        scored = self._scored_loader(split).dataset
+        return DataLoader(scored, batch_size=None)
 
-    def _rank(self) -> tuple[int, int]:
-        return (self.trainer.global_rank, self.trainer.world_size) if self.trainer else (0, 1)
+    def _scored_loader(self, split: str) -> DataLoader[Any]:
+        self.match_task()
+        scored = self.scored_type(self.frames(split), self.spec)
+        return DataLoader(scored, batch_size=None, sampler=self._share_of(scored))
+
+    def _share_of(self, items: Any, drop_last: bool = False) -> DistributedSampler[int] | None:
+        """This rank's share, whether or not the Trainer has `use_distributed_sampler`."""
+        if not self.trainer or self.trainer.world_size == 1:
+            return None
+        ranks, rank = self.trainer.world_size, self.trainer.global_rank
+        return DistributedSampler(items, ranks, rank, shuffle=False, drop_last=drop_last)
+
+    def match_task(self) -> None:
+        """Agree on classes and scale with the Trainer's module, if it is one of railzoo's."""
+        task = self.trainer.lightning_module if self.trainer else None
+        if match_data := getattr(task, "match_data", None):
+            match_data(self)
 
 
 def item_rng(index: int) -> np.random.Generator:

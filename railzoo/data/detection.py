@@ -1,24 +1,29 @@
 """The DataModule for boxes on rails, or on any grey pictures."""
 
 import logging
-from functools import cached_property
+from pathlib import Path
 from typing import Any
 
+from msgspec import structs
 from torch.utils.data import DataLoader
 
 from railzoo.annotations.layouts import with_classes
 from railzoo.core.card import DataSpec, StripPlan
+from railzoo.core.detections import Detections
 from railzoo.core.errors import InputError
 from railzoo.core.samples import Sample
 from railzoo.data.augment import RailAugment
 from railzoo.data.base import LabelledData, warn_of
-from railzoo.data.frames import Frame, RandomCrops, collate_crops, load_frames
+from railzoo.data.rail_crops import RandomCrops, collate_crops
+from railzoo.data.rail_frames import Frame, load_frames
+from railzoo.data.scored_sets import ScoredTiles
 from railzoo.rail.planning import fit_plan
 from railzoo.rail.strips import OFF_THE_RAIL
 
 log = logging.getLogger(__name__)
 
 MAX_SPEC_BOXES = 1000
+MUCH_WIDER = 1.4  # than a trained model's tile, for fine-tuning to widen it
 
 
 class DetectionData(LabelledData):
@@ -43,9 +48,11 @@ class DetectionData(LabelledData):
         train_frames: Train on only so many pictures, evenly spread.
     """
 
+    scored_type = ScoredTiles
+
     def __init__(
         self,
-        root: str | None = None,
+        root: str | Path | None = None,
         batch_size: int = 12,
         crop_length: int = 256,
         epoch_crops: int = 4096,
@@ -77,20 +84,17 @@ class DetectionData(LabelledData):
         self.frame_noise, self.input_noise = frame_noise, input_noise
         self._scored: dict[str, list[Frame]] = {}
 
-    @cached_property
-    def spec(self) -> DataSpec:
-        """Fitted to the training pictures, unless `adopt` gave a trained model's."""
-        samples = self.samples("train")
+    def fit_spec(self, classes: list[str] | None = None, start: DataSpec | None = None) -> DataSpec:
+        if classes:
+            self.labelled = with_classes(self.labelled, classes)
+        samples = self.samples("train") if self.labelled.split("train") else self.labelled.samples
         plan = self.plan(samples)
+        kept = start and self.scale is None and _continued(start.plan, plan, samples)
+        plan = kept or plan
         log.info("Scale %g, tiles of %d×%d", plan.scale, plan.tile_width, plan.tile_length)
-        few = samples[:: 1 + sum(len(sample.target) for sample in samples) // MAX_SPEC_BOXES]
-        boxes = [
-            f.strip.from_frame(f.sample.target.xyxy) for f in load_frames(few, plan) if f.strip
-        ]
-        sizes = [
-            (round(x1 - x0, 1), round(y1 - y0, 1)) for b in boxes for x0, y0, x1, y1 in b.tolist()
-        ]
-        return DataSpec(self.labelled.classes, plan, sizes)
+        sizes = start.box_sizes if start and kept else _box_sizes(samples, plan)
+        self.set_spec(spec := DataSpec(self.labelled.classes, plan, sizes))
+        return spec
 
     def plan(self, samples: list[Sample]) -> StripPlan:
         plan = fit_plan(samples, self.find_rail, self.scale)
@@ -99,9 +103,9 @@ class DetectionData(LabelledData):
         return plan
 
     def set_spec(self, spec: DataSpec) -> None:
-        if self.__dict__.get("spec") != spec:
-            self._scored = {}
-            self.labelled, self.spec = with_classes(self.labelled, spec.classes), spec
+        if not ("spec" in vars(self) and self.spec.fits(spec)):
+            self._scored, self.labelled = {}, with_classes(self.labelled, spec.classes)
+        self.spec = spec
 
     def frames(self, split: str) -> list[Frame]:
         """One split's frames as they are scored. Boxes on a frame with no strip count as missed."""
@@ -113,15 +117,17 @@ class DetectionData(LabelledData):
         return self._scored[split]
 
     def not_inspected(self, split: str) -> list[str]:
-        return [frame.sample.image.name for frame in self.frames(split) if frame.strip is None]
+        return [frame.sample.image.name for frame in self.frames(split) if not frame.strips]
 
     def length_km(self, split: str) -> float | None:
         """Of the rail that one split's frames show, if the scale is known."""
         if not self.mm_per_px:
             return None
-        return sum(f.strip.extent[1] for f in self.frames(split) if f.strip) * self.mm_per_px / 1e6
+        return sum(s.extent[1] for f in self.frames(split) for s in f.strips) * self.mm_per_px / 1e6
 
     def train_dataloader(self) -> DataLoader[Any]:
+        """Random crops (n, channels, length, width), with a dict of boxes and labels for each."""
+        self.match_task()
         plan, samples = self.spec.plan, self.samples("train")
         frames = _announced(load_frames(samples, plan, margin=plan.tile_width // 4))
         count = max(self.epoch_crops, 4 * len(samples))
@@ -131,10 +137,36 @@ class DetectionData(LabelledData):
         return self.training_loader(crops, self.batch_size, collate_crops)
 
 
+def _box_sizes(samples: list[Sample], plan: StripPlan) -> list[tuple[float, float]]:
+    """A sample of the boxes' widths and lengths, in network pixels."""
+    few = samples[:: 1 + sum(len(sample.target) for sample in samples) // MAX_SPEC_BOXES]
+    boxes = [boxes for frame in load_frames(few, plan) for _, boxes in frame.labelled_strips()]
+    sizes = Detections.join(boxes).sizes.tolist()
+    return [(round(width, 1), round(length, 1)) for width, length in sizes]
+
+
+def _continued(start: StripPlan, fitted: StripPlan, samples: list[Sample]) -> StripPlan | None:
+    """A trained model's plan for fine-tuning on these samples. None if they are of another kind."""
+    kinds = [(plan.find_rail, plan.upright_only, plan.columns_alike) for plan in (start, fitted)]
+    if kinds[0] != kinds[1]:
+        log.warning("These images are unlike the starting model's, so its scale is not kept.")
+        return None
+    same_camera = start.frame_width_px == fitted.frame_width_px
+    zoom = 1 if same_camera else start.rail_width_px / fitted.rail_width_px
+    needed = fit_plan(samples, start.find_rail, start.scale * zoom)
+    is_narrow = needed.tile_width > MUCH_WIDER * start.tile_width
+    return structs.replace(
+        start,
+        tile_width=needed.tile_width if is_narrow else start.tile_width,
+        tile_length=min(start.tile_length, needed.tile_length),
+        channels=fitted.channels,
+    )
+
+
 def _announced(frames: list[Frame]) -> list[Frame]:
     for problem in sorted({frame.problem for frame in frames} - {""}):
         names = [frame.sample.image.name for frame in frames if frame.problem == problem]
         warn_of(f"pictures that cannot be inspected ({problem})", names)
-    if lost := [f for f in frames if f.strip and f.strip.loses(f.sample.target.xyxy)]:
+    if lost := [f for f in frames if f.strips and f.loses_boxes()]:
         warn_of(OFF_THE_RAIL, [frame.sample.image.name for frame in lost])
     return frames

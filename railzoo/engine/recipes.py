@@ -19,8 +19,9 @@ from lightning.pytorch.cli import LightningArgumentParser, LightningCLI
 
 from railzoo.core.errors import InputError
 from railzoo.core.shipped import find_recipe
-from railzoo.io.files import read_yaml
-from railzoo.tasks import ClassificationTask
+from railzoo.io.recipes import recipe_layers
+from railzoo.models.config import working_folder_importable
+from railzoo.tasks import ClassificationTask, Task
 from railzoo.tasks.checkpoints import BEST
 from railzoo.tasks.recording import AtomicCheckpointIO
 
@@ -74,22 +75,12 @@ def recipe_files(recipes: Recipes) -> list[Path]:
     ]
 
 
-def _with_bases(file: Path, heirs: Sequence[Path] = ()) -> list[Path]:
-    """The recipes that `file` extends, by shipped name or by a path from its folder, then it."""
-    if file.resolve() in heirs:
-        raise InputError(f"{file}: it extends itself.")
-    files = []
-    for name in map(str, _listed(read_yaml(file).get("extends"))):
-        base = file.parent / name if (file.parent / name).is_file() else find_recipe(name)
-        files += _with_bases(base, [*heirs, file.resolve()])
-    return [*files, file]
-
-
 class Recipe(LightningCLI):
     """LightningCLI, up to the point where it would run."""
 
+    @working_folder_importable()
     def __init__(self, files: Sequence[Path], flags: Sequence[str]) -> None:
-        layers = [layer for file in files for layer in _with_bases(file)]
+        layers = [layer for file in files for layer in recipe_layers(file)]
         try:
             super().__init__(
                 LightningModule,
@@ -110,6 +101,8 @@ class Recipe(LightningCLI):
             )
         except (ArgumentError, MisconfigurationException, ValueError) as error:
             raise _short(error, files, flags) from error
+        if isinstance(task := self.model, Task):
+            task.bf16 = task.bf16 is not False and self.config.trainer.precision is None
         if not self.trainer.is_global_zero:
             logging.getLogger("railzoo").setLevel(logging.ERROR)
 
@@ -138,9 +131,6 @@ class Recipe(LightningCLI):
             default=False,
             help="Log to Weights & Biases: offline, unless this machine is logged in.",
         )
-
-    def _add_instantiators(self) -> None:
-        """Lightning would store every setting in the checkpoint, paths on this machine too."""
 
     def first_share(self) -> float:
         """The share of the budget that goes to a segmenter, which is trained first."""
@@ -184,10 +174,6 @@ class Recipe(LightningCLI):
         if root := config.get("data.init_args.root"):
             config["data.init_args.root"] = str(Path(root).expanduser().absolute())
         return str(self.parser.dump(config, skip_unset=False))
-
-    def network_config(self) -> dict[str, Any]:
-        plain: dict[str, Any] = self.config.model.init_args.network.clone().as_dict()
-        return plain
 
 
 def _listed(value: Any) -> list[Any]:

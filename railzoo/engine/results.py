@@ -1,7 +1,6 @@
 """The figures and plots of a scored split."""
 
 import logging
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -9,16 +8,15 @@ import numpy as np
 
 from railzoo.core.masks import DEFECT
 from railzoo.data.base import LabelledData
+from railzoo.engine.examples import examples_of
 from railzoo.io.documents import write_json
 from railzoo.metrics.evaluation import RECALL_POINTS, Evaluation
 from railzoo.report import plots
-from railzoo.report.plots import Example
 from railzoo.tasks import Task
 
 log = logging.getLogger(__name__)
 
 SCORES, SCORES_FORMAT = "scores.json", 1
-SAMPLES = 8
 
 
 def scores_of(task: Task, data: LabelledData, split: str) -> dict[str, Any]:
@@ -40,20 +38,6 @@ def scores_of(task: Task, data: LabelledData, split: str) -> dict[str, Any]:
         "recall_by_size": evaluation.recall_by_size(threshold, data.mm_per_px),
         "recall_against_false_alarms": _trade_off(evaluation, km),
     }
-
-
-def examples_of(task: Task, data: LabelledData, split: str) -> list[Example]:
-    """A few of the pictures just scored, with what was found above the threshold."""
-    assert task.evaluation is not None
-    scored = task.evaluation.frames
-    task.eval()
-    examples = (
-        task.example(
-            data.frames(split), replace(s, found=s.found[s.found.scores >= task.card.threshold])
-        )
-        for s in scored[:: max(1, len(scored) // SAMPLES)][:SAMPLES]
-    )
-    return [example for example in examples if example]
 
 
 def write_results(task: Task, data: LabelledData, split: str, folder: Path) -> dict[str, Any]:
@@ -96,7 +80,7 @@ def _trade_off(evaluation: Evaluation, km: float | None) -> list[dict[str, float
     unit, amount = ("km", km) if km else ("frame", len(evaluation.frames))
     return [
         {
-            "threshold": float(evaluation.found.scores[kept - 1]),
+            "threshold": float(evaluation.preds.scores[kept - 1]),
             "recall": float(hits[kept] / len(evaluation.target)),
             f"false_alarms_per_{unit}": float(alarms[kept] / amount),
         }

@@ -1,9 +1,11 @@
 """Train a recipe into a run folder."""
 
+import logging
 import os
 from pathlib import Path
 from typing import Any
 
+import torch
 from lightning.pytorch.callbacks import ModelCheckpoint
 
 from railzoo.annotations.records import SPLIT
@@ -17,9 +19,11 @@ from railzoo.io.documents import write_json
 from railzoo.io.files import is_taken, unused, write_text
 from railzoo.report.plots import plot_curves
 from railzoo.tasks import ClassificationTask
+from railzoo.tasks.callbacks import FiniteLoss, ReseedOnResume, ThreadLimiter
 from railzoo.tasks.checkpoints import BEST, CONFIG, LAST, read_checkpoint
 from railzoo.tasks.recording import History, Progress
-from railzoo.tasks.threads import ThreadLimiter
+
+log = logging.getLogger(__name__)
 
 SHARED_DATA = ("root", "width", "group", "split_seed", "validate_on", "train_frames", "workers")
 SHARED_TRAINER = ["accelerator", "devices", "num_nodes", "strategy", "max_epochs", "max_steps"]
@@ -65,7 +69,6 @@ def fit(
     if trainer.is_global_zero and run != earlier and is_taken(run):
         raise InputError(f"{run} is not empty. Choose another --out, or add --resume to go on.")
     task: Any = cli.model
-    task.network_config = cli.network_config()
     task.check(cli.datamodule)
     cli.datamodule.run = earlier
     if resume is True and checkpoint and not checkpoint.exists():
@@ -76,10 +79,19 @@ def fit(
         if cli.first_share():
             source, trust = _fit_segmenter(cli, run), True
         task.use_segmenter(read_checkpoint(source, "segmentation"), trust)
-    task.prepare(cli.datamodule)  # bad data or parts fail here, before the folder is made
+    elif isinstance(task, ClassificationTask):
+        raise InputError("A classifier needs a segmenter. Set --segmenter.source.")
+    # Bad data or parts fail here, before the folder is made.
+    task.match_data(cli.datamodule)
+    task.prepare(cli.datamodule)
+    cli.datamodule.frames("val")
     _write_config(cli, run)
 
-    trainer.callbacks += [history, Progress(), ThreadLimiter(), *_savers(run)]  # type: ignore[attr-defined]
+    savers = _savers(run)
+    if task.start_from and not checkpoint and not cli.config.trainer.fast_dev_run:
+        _keep_start(cli, savers[0], run)
+    guards = [ThreadLimiter(), FiniteLoss(), ReseedOnResume()]
+    trainer.callbacks += [history, Progress(), *guards, *savers]  # type: ignore[attr-defined]
     with tracked(cli, run) as log_results:
         trainer.fit(task, datamodule=cli.datamodule, ckpt_path=checkpoint, weights_only=True)
         run = trainer.strategy.broadcast(run)
@@ -89,6 +101,8 @@ def fit(
         best = read_checkpoint(run) if trainer.is_global_zero and (run / BEST).is_file() else None
         if not (best := trainer.strategy.broadcast(best)):
             raise InputError(f"{run}: the run ended before a validation. Give it a larger budget.")
+        if task.start_from and not best.card.training.get("crops_seen"):
+            log.warning("No epoch was better than the starting model, so that is kept as the best.")
         task.restore(best, trust=True)
         trainer.validate(task, datamodule=cli.datamodule, verbose=False)
         if trainer.is_global_zero:
@@ -106,6 +120,25 @@ def finish(recipe: Recipes, out: Path, options: Options, trust: bool = False) ->
     if (out / CONFIG).is_file():
         return fit(out=out, resume=True, trust=True)
     return fit(recipe, None, out, options, trust=trust)
+
+
+def _keep_start(cli: Recipe, saver: ModelCheckpoint, run: Path) -> None:
+    """Score the starting model and save it as the best, which only a better epoch then replaces."""
+    task: Any = cli.model
+    if isinstance(task, ClassificationTask):
+        task.eval().calibrate(cli.datamodule)
+    cli.trainer.validate(task, datamodule=cli.datamodule, verbose=False)
+    task.choose_threshold()
+    task.card.scores = {"val": (figures := task.figures())}
+    task.card.training["start_accuracy"] = accuracy = task.accuracy(figures)
+    shown = (f"val/{name} {figures[name]:.3f}" for name in task.judged_by if name in figures)
+    log.info("The starting model: %s", ", ".join(shown))
+    cli.trainer.save_checkpoint(path := str(run / BEST))
+    score = torch.tensor(accuracy)
+    best = {"best_model_path": path, "best_model_score": score, "best_k_models": {path: score}}
+    saver.load_state_dict(
+        saver.state_dict() | best | {"kth_best_model_path": path, "kth_value": score}
+    )
 
 
 def _write_config(cli: Recipe, run: Path) -> None:

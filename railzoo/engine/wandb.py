@@ -12,8 +12,8 @@ import yaml
 from lightning.pytorch.loggers import WandbLogger
 
 from railzoo.core.detections import Detections
+from railzoo.engine.examples import examples_of
 from railzoo.engine.recipes import Recipe
-from railzoo.engine.results import examples_of
 from railzoo.report.plots import Example
 from railzoo.tasks.checkpoints import BEST
 

@@ -24,14 +24,14 @@ class AnchorLoss(OneStageLoss):
         self, box_loss: BoxLoss = "ciou", box_weight: float = 2.0, max_ratio: float = 3.0
     ) -> None:
         super().__init__()
-        self.box_loss, self.box_weight, self.max_ratio = BOX_LOSSES[box_loss], box_weight, max_ratio
+        self.box_loss, self.box_weight, self.max_ratio = box_loss, box_weight, max_ratio
 
-    def terms(self, found: Candidates, boxes: Tensor, labels: Tensor) -> dict[str, Tensor]:
-        assert found.anchors is not None
-        assert found.objectness is not None
+    def terms(self, preds: Candidates, boxes: Tensor, labels: Tensor) -> dict[str, Tensor]:
+        assert preds.anchors is not None
+        assert preds.objectness is not None
         centres, sizes = centres_and_sizes(boxes[:, :, None])  # (n, m, 1, 2)
-        ratio = (sizes / found.anchors).log().abs().amax(3).exp()  # (n, m, k)
-        cells_away = (centres - found.points).abs() / found.strides[:, None]
+        ratio = (sizes / preds.anchors).log().abs().amax(3).exp()  # (n, m, k)
+        cells_away = (centres - preds.points).abs() / preds.strides[:, None]
         near = (cells_away.amax(3) < 1) & (cells_away.amin(3) <= 0.5)
         # The best anchor always counts, so a box of an odd shape is still learnt.
         fits = (ratio < self.max_ratio) | (ratio <= ratio.amin(2, keepdim=True))
@@ -39,16 +39,16 @@ class AnchorLoss(OneStageLoss):
         image, candidate = cost.isfinite().nonzero(as_tuple=True)
         owner, count = owner[image, candidate], max(len(image), 1)
 
-        guessed, wanted = found.boxes[image, candidate], boxes[image, owner]
-        quality = torch.zeros_like(found.objectness)
+        guessed, wanted = preds.boxes[image, candidate], boxes[image, owner]
+        quality = torch.zeros_like(preds.objectness)
         quality[image, candidate] = paired_iou(guessed.detach(), wanted)
-        doubt = (found.objectness.sigmoid() - quality).square()  # lets the empty cells go quiet
-        objectness = cross_entropy(found.objectness, quality, reduction="none") * doubt
-        classes = one_hot(labels[image, owner], found.logits.shape[2]).float()
+        doubt = (preds.objectness.sigmoid() - quality).square()  # lets the empty cells go quiet
+        objectness = cross_entropy(preds.objectness, quality, reduction="none") * doubt
+        classes = one_hot(labels[image, owner], preds.logits.shape[2]).float()
         return {
-            "box": self.box_weight * self.box_loss(guessed, wanted, "sum") / count,
+            "box": self.box_weight * BOX_LOSSES[self.box_loss](guessed, wanted, "sum") / count,
             "object": 2 * objectness.sum() / max(count, len(boxes)),
-            "class": cross_entropy(found.logits[image, candidate], classes, reduction="sum")
+            "class": cross_entropy(preds.logits[image, candidate], classes, reduction="sum")
             / count
             / 2,
         }

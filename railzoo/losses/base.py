@@ -8,9 +8,9 @@ from torch.nn.utils.rnn import pad_sequence
 from torchvision import ops
 
 from railzoo.core.errors import InputError
-from railzoo.data.frames import Targets
 from railzoo.models import Detector, OneStageDetector
 from railzoo.models.heads import Candidates
+from railzoo.models.network import Targets
 
 BoxLoss = Literal["ciou", "diou", "giou"]
 BOX_LOSSES = {
@@ -21,14 +21,18 @@ BOX_LOSSES = {
 
 
 class DetectionLoss(nn.Module):
-    """`forward(network, tiles, targets)` returns named terms, whose sum is minimised."""
+    """`forward(outputs, targets)` returns named terms, whose sum is minimised.
+
+    `outputs` are what the network's `training_outputs` gives. `targets` hold each image's "boxes"
+    and "labels".
+    """
 
     def check(self, network: Detector) -> None:
         """Raise `InputError` before training if this loss cannot train `network`."""
 
 
 class OneStageLoss(DetectionLoss):
-    """Scores a head's candidates against boxes (n, m, 4) and labels (n, m), padded with -1."""
+    """Scores a head's `Candidates`. A subclass gives `terms`."""
 
     anchored: bool
 
@@ -39,19 +43,17 @@ class OneStageLoss(DetectionLoss):
                 "and CentreLoss with CentreHead; SSD and the R-CNNs take OwnLoss. Set --model.loss."
             )
 
-    def forward(
-        self, network: OneStageDetector, tiles: Tensor, targets: Targets
-    ) -> dict[str, Tensor]:
-        found = network.candidates(tiles)
-        # One more row than any picture needs, so that a batch of clean pictures has a shape.
+    def forward(self, outputs: Candidates, targets: Targets) -> dict[str, Tensor]:
+        # One more row than any image needs, so that a batch of clean images has a shape.
         boxes = pad_sequence([target["boxes"] for target in targets], batch_first=True)
         labels = pad_sequence([target["labels"] for target in targets], True, padding_value=-1)
-        boxes = nn.functional.pad(boxes, (0, 0, 0, 1))
+        boxes = nn.functional.pad(boxes.float(), (0, 0, 0, 1))
         labels = nn.functional.pad(labels, (0, 1), value=-1)
-        with torch.autocast(tiles.device.type, enabled=False):
-            return self.terms(found, boxes, labels)
+        with torch.autocast(boxes.device.type, enabled=False):
+            return self.terms(outputs, boxes, labels)
 
-    def terms(self, found: Candidates, boxes: Tensor, labels: Tensor) -> dict[str, Tensor]:
+    def terms(self, preds: Candidates, boxes: Tensor, labels: Tensor) -> dict[str, Tensor]:
+        """From true boxes (n, m, 4), and labels (n, m) that are padded with -1."""
         raise NotImplementedError
 
 

@@ -23,28 +23,30 @@ class CentreLoss(OneStageLoss):
         self, box_loss: BoxLoss = "ciou", box_weight: float = 1.0, spread: float = 0.25
     ) -> None:
         super().__init__()
-        self.box_loss, self.box_weight, self.spread = BOX_LOSSES[box_loss], box_weight, spread
+        self.box_loss, self.box_weight, self.spread = box_loss, box_weight, spread
 
-    def terms(self, found: Candidates, boxes: Tensor, labels: Tensor) -> dict[str, Tensor]:
+    def terms(self, preds: Candidates, boxes: Tensor, labels: Tensor) -> dict[str, Tensor]:
         centres, sizes = centres_and_sizes(boxes[:, :, None])  # (n, m, 1, 2)
-        sigma = (self.spread * sizes).maximum(0.35 * found.strides[:, None])
-        distance = ((found.points - centres) / sigma).square().sum(3)  # (n, m, k)
+        sigma = (self.spread * sizes).maximum(0.35 * preds.strides[:, None])
+        distance = ((preds.points - centres) / sigma).square().sum(3)  # (n, m, k)
         hills = (0.5 * (distance.amin(2, keepdim=True) - distance)).clamp(min=-20).exp()
         hills = hills * (labels[..., None] >= 0)
         # Every box weighs about the same, however many cells it covers.
         mass = hills.sum(2).clamp(min=1)
         height, owner = hills.max(1)  # (n, k)
         target = height[..., None] * one_hot(
-            labels.gather(1, owner).clamp(min=0), found.logits.shape[2]
+            labels.gather(1, owner).clamp(min=0), preds.logits.shape[2]
         )
         on_hill = height > 0.1
         share = mass.gather(1, owner)
         weight = share.rsqrt().where(on_hill, 1.0)[..., None]
-        doubt = (found.logits.sigmoid() - target).square()
-        classes = (cross_entropy(found.logits, target, reduction="none") * doubt * weight).sum()
+        doubt = (preds.logits.sigmoid() - target).square()
+        classes = (cross_entropy(preds.logits, target, reduction="none") * doubt * weight).sum()
 
         image, cell = on_hill.nonzero(as_tuple=True)
-        overlap = self.box_loss(found.boxes[image, cell], boxes[image, owner[image, cell]])
+        overlap = BOX_LOSSES[self.box_loss](
+            preds.boxes[image, cell], boxes[image, owner[image, cell]]
+        )
         count = (labels >= 0).sum().clamp(min=len(boxes) / 2)
         box = (overlap * (height / share)[image, cell]).sum()
         return {"box": self.box_weight * box / count, "class": classes / count}

@@ -1,11 +1,13 @@
-"""The loss of a network that brings its own."""
+"""The loss of a network that brings its own, and which loss suits which detector."""
 
 from torch import Tensor
 
 from railzoo.core.errors import InputError
-from railzoo.data.frames import Targets
+from railzoo.losses.anchor import AnchorLoss
 from railzoo.losses.base import DetectionLoss
-from railzoo.models import Detector, SelfScoredDetector
+from railzoo.losses.centre import CentreLoss
+from railzoo.models import Detector, OneStageDetector, SelfScoredDetector
+from railzoo.models.network import Targets
 
 
 class OwnLoss(DetectionLoss):
@@ -18,7 +20,14 @@ class OwnLoss(DetectionLoss):
                 "Set --model.loss to AnchorLoss or CentreLoss, to match its head."
             )
 
-    def forward(
-        self, network: SelfScoredDetector, tiles: Tensor, targets: Targets
-    ) -> dict[str, Tensor]:
-        return network.losses(tiles, targets)
+    def forward(self, outputs: dict[str, Tensor], targets: Targets) -> dict[str, Tensor]:
+        return outputs
+
+
+def default_loss(network: Detector) -> DetectionLoss:
+    """The loss that suits a detector's head."""
+    if isinstance(network, SelfScoredDetector):
+        return OwnLoss()
+    if isinstance(network, OneStageDetector):
+        return AnchorLoss() if network.head.anchored else CentreLoss()
+    raise InputError(f"No loss is known for {type(network).__name__}. Give the task one.")

@@ -1,11 +1,9 @@
-"""The losses of the bogie networks."""
+"""The loss for segmenters."""
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import cross_entropy
 
 from railzoo.core.masks import IGNORED
-from railzoo.models import PartClassifier, Segmenter
 
 
 class FocalDice(nn.Module):
@@ -25,13 +23,17 @@ class FocalDice(nn.Module):
         super().__init__()
         self.alpha, self.gamma, self.delta, self.sampled = alpha, gamma, delta, sampled
 
-    def forward(self, network: Segmenter, pictures: Tensor, maps: Tensor) -> dict[str, Tensor]:
-        logits, maps = _by_cell(network, pictures, maps)
+    def forward(self, outputs: Tensor, targets: Tensor) -> dict[str, Tensor]:
+        """From logits (n, classes, h, w) or a `Segmenter`'s `cells`, and class maps (n, h, w).
+
+        Pixels of class 255 are ignored.
+        """
+        logits, maps = _by_cell(outputs, targets)
         # Cells with a part in them are kept more often, and weighted so that the sum is unbiased.
         busy = ((maps > 0) & (maps != IGNORED)).any(1)
-        chance = torch.where(busy, min(1.0, 2 * self.sampled), self.sampled**2)
+        chance = torch.where(busy, min(1.0, 2 * self.sampled), self.sampled**2).float()
         kept = (torch.rand_like(chance) < chance).nonzero()[:, 0]
-        with torch.autocast(pictures.device.type, enabled=False):
+        with torch.autocast(logits.device.type, enabled=False):
             weights = (maps[kept] != IGNORED) / chance[kept, None]
             return self.terms(logits.index_select(0, kept).float(), maps[kept].long(), weights)
 
@@ -52,23 +54,9 @@ class FocalDice(nn.Module):
         return {"focal": focal, "dice": (dice * (true > 0)).sum() / (true > 0).sum().clamp(min=1)}
 
 
-def _by_cell(network: Segmenter, pictures: Tensor, maps: Tensor) -> tuple[Tensor, Tensor]:
+def _by_cell(logits: Tensor, maps: Tensor) -> tuple[Tensor, Tensor]:
     """Logits (cells, classes, pixels) and labels (cells, pixels), with no full-size copy."""
-    logits, side = network.cells(pictures), network.cell_side
+    side = maps.shape[1] // logits.shape[2]
     cells = maps.unflatten(2, (-1, side)).unflatten(1, (-1, side)).transpose(2, 3)
     labels = cells.reshape(-1, side**2)
     return logits.permute(0, 2, 3, 1).reshape(len(labels), -1, side**2), labels
-
-
-class NameAndCondition(nn.Module):
-    """Cross-entropy on a part's name, and on its condition if it is a part."""
-
-    def forward(
-        self, network: PartClassifier, triplets: Tensor, names: Tensor, conditions: Tensor
-    ) -> dict[str, Tensor]:
-        name_logits, condition_logits = network(triplets)
-        each = cross_entropy(condition_logits, conditions, reduction="none")
-        return {
-            "name": cross_entropy(name_logits, names),
-            "condition": 2 * (each * (names > 0)).mean(),
-        }

@@ -23,9 +23,9 @@ RECALL_POINTS = np.linspace(0, 1, 101)
 
 @dataclass(frozen=True)
 class ImageResult:
-    """One frame's detections beside its truth."""
+    """One image's predictions beside its true boxes, and the regions that are not scored."""
 
-    found: Detections
+    preds: Detections
     target: Detections
     crowds: Detections
     index: int = 0  # in its split, so that the order is the same on any number of ranks
@@ -75,17 +75,17 @@ class Evaluation:
     ) -> None:
         self.frames, self.classes, self.rule, self.level = frames, classes, rule, level
         levels = np.array([level, *COCO_LEVELS])
-        ranked = [best_first(frame.found) for frame in frames]
+        ranked = [best_first(frame.preds) for frame in frames]
         matches = [
             match(r, f.target, f.crowds, levels, rule) for r, f in zip(ranked, frames, strict=True)
         ]
-        found = Detections.join(ranked)
-        order = np.argsort(-found.scores, kind="stable")
-        self.found = found[order]
+        preds = Detections.join(ranked)
+        order = np.argsort(-preds.scores, kind="stable")
+        self.preds = preds[order]
         self.matches = np.concatenate(matches)[order]  # (detections, levels)
         self.frame_of = np.repeat(np.arange(len(frames)), [len(r) for r in ranked])[order]
         self.target = Detections.join([frame.target for frame in frames])
-        self.truth_frame_of = np.repeat(np.arange(len(frames)), [len(f.target) for f in frames])
+        self.target_frame_of = np.repeat(np.arange(len(frames)), [len(f.target) for f in frames])
 
     @cached_property
     def _by_class(self) -> list[tuple[Array, Array, Array]]:
@@ -94,7 +94,7 @@ class Evaluation:
         Precision peaks only at those few, so resampling need not visit the rest at each level.
         """
         tables = []
-        for mine in (self.found.labels == label for label in range(len(self.classes))):
+        for mine in (self.preds.labels == label for label in range(len(self.classes))):
             ranks = np.flatnonzero((self.matches[mine] != FALSE_ALARM).any(1))
             tables.append((self.frame_of[mine], ranks, self.matches[mine][ranks].T.copy()))
         return tables
@@ -102,7 +102,7 @@ class Evaluation:
     def curve(self, label: int, weights: Array | None = None) -> Array | None:
         """Precision (levels, 101) at each recall point, with each frame counted `weights` times."""
         weights = np.ones(len(self.frames)) if weights is None else weights
-        wanted = weights[self.truth_frame_of[self.target.labels == label]].sum()
+        wanted = weights[self.target_frame_of[self.target.labels == label]].sum()
         if not wanted:
             return None
         frame_of, ranks, matches = self._by_class[label]
@@ -130,7 +130,7 @@ class Evaluation:
 
     def intervals(self, threshold: float | None = None) -> dict[str, tuple[float, float]]:
         """95% bootstrap intervals over frames: of the APs, and of the figures at `threshold`."""
-        resamples = int(np.clip(RESAMPLED_BOXES // max(len(self.found), 1), 200, 1000))
+        resamples = int(np.clip(RESAMPLED_BOXES // max(len(self.preds), 1), 200, 1000))
 
         def figures(weights: Array | None) -> dict[str, float]:
             at = {} if threshold is None else self.at(threshold, weights)
@@ -146,11 +146,11 @@ class Evaluation:
 
     def at(self, threshold: float, weights: Array | None = None) -> dict[str, float]:
         weights = np.ones(len(self.frames)) if weights is None else weights
-        kept = weights[self.frame_of] * (self.found.scores >= threshold)
+        kept = weights[self.frame_of] * (self.preds.scores >= threshold)
         hits, alarms = (
             kept[is_].sum() for is_ in (self.matches[:, 0] >= 0, self.matches[:, 0] == FALSE_ALARM)
         )
-        wanted = weights[self.truth_frame_of].sum()
+        wanted = weights[self.target_frame_of].sum()
         return {
             "precision": float(hits / max(hits + alarms, 1)),
             "recall": float(hits / max(wanted, 1)),
@@ -166,10 +166,10 @@ class Evaluation:
         with the best detection of its name.
         """
         table = self.confusion(threshold)
-        right, true, found = table.diagonal()[:-1], table[:-1].sum(1), table[:, :-1].sum(0)
+        right, true, predicted = table.diagonal()[:-1], table[:-1].sum(1), table[:, :-1].sum(0)
         overlaps = np.zeros(len(self.classes))
         for frame in self.frames:
-            kept, target = frame.found[frame.found.scores >= threshold], frame.target
+            kept, target = frame.preds[frame.preds.scores >= threshold], frame.target
             alike = iou(target.xyxy, kept.xyxy) * (target.labels[:, None] == kept.labels)
             np.add.at(overlaps, target.labels, alike.max(1, initial=0))
 
@@ -178,7 +178,7 @@ class Evaluation:
 
         return {
             "box_IoU": mean(overlaps, true),
-            "mFI": mean(found - right, found),
+            "mFI": mean(predicted - right, predicted),
             "mNI": mean(table[:-1, -1], true),
         }
 
@@ -187,27 +187,31 @@ class Evaluation:
         return self.average_precisions() | self.at(threshold) | self.identification(threshold)
 
     def choose_threshold(
-        self, wish: OperatingPoint | None = None, km: float | None = None
+        self, operating_point: OperatingPoint | None = None, km: float | None = None
     ) -> float:
-        """The threshold that meets `wish` as well as it can, on frames that show `km` of rail."""
+        """The threshold nearest to `operating_point`, on frames that show `km` of rail."""
         hits, alarms = self.tally
-        if wish and wish.recall is not None:
-            kept = int(np.searchsorted(hits, min(wish.recall * len(self.target) - 1e-9, hits[-1])))
-        elif wish and wish.false_alarms is not None:
-            allowed = wish.false_alarms * (km or len(self.frames))
+        if operating_point and operating_point.recall is not None:
+            kept = int(
+                np.searchsorted(
+                    hits, min(operating_point.recall * len(self.target) - 1e-9, hits[-1])
+                )
+            )
+        elif operating_point and operating_point.false_alarms is not None:
+            allowed = operating_point.false_alarms * (km or len(self.frames))
             kept = int(np.searchsorted(alarms, allowed + 1e-9)) - 1
         else:
             kept = max(1, int(np.argmax(hits / np.maximum(hits + alarms + len(self.target), 1))))
         # Half way to the next score, so that rounding in another runtime changes nothing.
-        scores = np.r_[1.0, self.found.scores, 0.0, 0.0]
+        scores = np.r_[1.0, self.preds.scores, 0.0, 0.0]
         return float(scores[kept] + scores[kept + 1]) / 2
 
     def recall_by_size(
         self, threshold: float, mm_per_px: float | None = None
     ) -> list[dict[str, Any]]:
         """Recall of true boxes by their longer side, in mm or frame pixels, in bins that double."""
-        hit = (self.matches[:, 0] >= 0) & (self.found.scores >= threshold)
-        first_of_frame = np.searchsorted(self.truth_frame_of, self.frame_of[hit])
+        hit = (self.matches[:, 0] >= 0) & (self.preds.scores >= threshold)
+        first_of_frame = np.searchsorted(self.target_frame_of, self.frame_of[hit])
         seen = np.zeros(len(self.target), bool)
         seen[first_of_frame + self.matches[hit, 0]] = True
         bins = 2 ** np.floor(np.log2(np.maximum(self.target.sizes.max(1) * (mm_per_px or 1), 1)))
@@ -223,17 +227,17 @@ class Evaluation:
         ]
 
     def confusion(self, threshold: float) -> Array:
-        """Counts by true class (rows) and found class (columns). The last of each is `nothing`."""
+        """Counts by true (rows) and predicted class (columns). The last of each is `nothing`."""
         nothing = len(self.classes)
         table = np.zeros((nothing + 1, nothing + 1), int)
         for frame in self.frames:
-            found = best_first(frame.found[frame.found.scores >= threshold])
+            preds = best_first(frame.preds[frame.preds.scores >= threshold])
             guesses, target, crowds = (
-                Detections.of(d.xyxy, 0 * d.labels) for d in (found, frame.target, frame.crowds)
+                Detections.of(d.xyxy, 0 * d.labels) for d in (preds, frame.target, frame.crowds)
             )
             owners = match(guesses, target, crowds, np.array([self.level]), self.rule)[:, 0]
             counted = owners != IGNORED
             rows = np.r_[frame.target.labels, nothing][owners[counted]]
-            np.add.at(table, (rows, found.labels[counted]), 1)
+            np.add.at(table, (rows, preds.labels[counted]), 1)
             np.add.at(table[:, nothing], np.delete(frame.target.labels, owners[owners >= 0]), 1)
         return table

@@ -14,29 +14,29 @@ MAX_PER_CLASS = 100
 FALSE_ALARM, IGNORED = -1, -2
 
 
-def best_first(found: Detections) -> Detections:
+def best_first(preds: Detections) -> Detections:
     """In order of score, with no more of a class than COCO counts."""
-    found = found[np.argsort(-found.scores, kind="stable")]
-    rank = np.zeros(len(found), int)
-    for label in np.unique(found.labels):
-        rank[found.labels == label] = 1 + np.arange(np.count_nonzero(found.labels == label))
-    return found[rank <= MAX_PER_CLASS]
+    preds = preds[np.argsort(-preds.scores, kind="stable")]
+    rank = np.zeros(len(preds), int)
+    for label in np.unique(preds.labels):
+        rank[preds.labels == label] = 1 + np.arange(np.count_nonzero(preds.labels == label))
+    return preds[rank <= MAX_PER_CLASS]
 
 
 def match(
-    found: Detections, target: Detections, crowds: Detections, levels: Array, rule: Rule = "iou"
+    preds: Detections, target: Detections, crowds: Detections, levels: Array, rule: Rule = "iou"
 ) -> Array:
     """For each detection, best first, and each overlap level: the index of its true box.
 
     Or `FALSE_ALARM`, or `IGNORED` for one that lies in a crowd of its class.
     """
     if rule == "ciou":
-        overlap = complete_box_iou(torch.tensor(found.xyxy), torch.tensor(target.xyxy)).numpy()
+        overlap = complete_box_iou(torch.tensor(preds.xyxy), torch.tensor(target.xyxy)).numpy()
     else:
-        overlap = iou(found.xyxy.astype(float), target.xyxy.astype(float))
-    overlap = np.where(found.labels[:, None] == target.labels, overlap, -np.inf)
-    inside = intersections(found.xyxy, crowds.xyxy) / np.maximum(areas(found.xyxy), 1e-9)[:, None]
-    inside = (inside * (found.labels[:, None] == crowds.labels)).max(1, initial=0)
+        overlap = iou(preds.xyxy.astype(float), target.xyxy.astype(float))
+    overlap = np.where(preds.labels[:, None] == target.labels, overlap, -np.inf)
+    inside = intersections(preds.xyxy, crowds.xyxy) / np.maximum(areas(preds.xyxy), 1e-9)[:, None]
+    inside = (inside * (preds.labels[:, None] == crowds.labels)).max(1, initial=0)
     result = np.where(inside[:, None] >= levels, IGNORED, FALSE_ALARM)
     free = np.ones((len(levels), len(target)), bool)
     for index in np.flatnonzero((overlap >= levels.min()).any(1)):

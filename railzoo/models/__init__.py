@@ -5,9 +5,10 @@ from railzoo.models.classifiers import BMHAC, PartClassifier, TimmClassifier
 from railzoo.models.contours import ActiveContours
 from railzoo.models.darknet import CSPDarknet53, CSPDarknetV5, Darknet19, Darknet53
 from railzoo.models.detector import Detector, OneStageDetector, SelfScoredDetector
+from railzoo.models.factory import create_model, list_models
 from railzoo.models.fast_rcnn import RCNN, FastRCNN
 from railzoo.models.faster_rcnn import FasterRCNN, MaskRCNN
-from railzoo.models.heads import AnchorHead, CentreHead, Head
+from railzoo.models.heads import AnchorHead, Candidates, CentreHead, Head
 from railzoo.models.necks import FPN, CSPPANet, Neck, PANet, Passthrough, TopDown
 from railzoo.models.network import Network
 from railzoo.models.segmenters import BUNet, FastSegmenter, Segmenter, Smp
@@ -25,6 +26,7 @@ __all__ = [
     "CSPDarknet53",
     "CSPDarknetV5",
     "CSPPANet",
+    "Candidates",
     "CentreHead",
     "Darknet19",
     "Darknet53",
@@ -47,4 +49,6 @@ __all__ = [
     "TimmBackbone",
     "TimmClassifier",
     "TopDown",
+    "create_model",
+    "list_models",
 ]

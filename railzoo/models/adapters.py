@@ -7,7 +7,7 @@ from torchvision.models.detection.anchor_utils import AnchorGenerator
 from torchvision.models.detection.image_list import ImageList
 
 from railzoo.core.card import DataSpec
-from railzoo.data.frames import Targets
+from railzoo.models.network import Targets
 
 
 def with_background(targets: Targets) -> Targets:
@@ -15,10 +15,10 @@ def with_background(targets: Targets) -> Targets:
     return [target | {"labels": target["labels"] + 1} for target in targets]
 
 
-def as_image_list(tiles: Tensor, coarsest: Tensor, stride: int) -> ImageList:
-    """torchvision takes a map's stride from the pictures' size, so give it one that divides."""
-    size = (len(tiles), 0, coarsest.shape[2] * stride, coarsest.shape[3] * stride)
-    return ImageList(torch.empty(size), [(tiles.shape[2], tiles.shape[3])] * len(tiles))
+def as_image_list(images: Tensor, coarsest: Tensor, stride: int) -> ImageList:
+    """torchvision takes a map's stride from the images' size, so give it one that divides."""
+    size = (len(images), 0, coarsest.shape[2] * stride, coarsest.shape[3] * stride)
+    return ImageList(torch.empty(size), [(images.shape[2], images.shape[3])] * len(images))
 
 
 def anchor_generator(spec: DataSpec, levels: int, sizes_per_level: int) -> AnchorGenerator:

@@ -1,4 +1,4 @@
-"""Backbones: pictures in, feature maps at several strides out."""
+"""Backbones: images in, feature maps at several strides out."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -6,6 +6,8 @@ from itertools import pairwise
 from typing import Any
 
 import timm
+from timm.models.efficientnet import EfficientNetFeatures
+from timm.models.mobilenetv3 import MobileNetV3Features
 from torch import Tensor, nn
 
 from railzoo.core.errors import InputError
@@ -20,7 +22,7 @@ class Backbone(nn.Module):
     strides: list[int]
 
     def load_pretrained(self) -> str | None:
-        """Called when training starts, never on loading. Returns the weights' name."""
+        """Fetch its ImageNet weights, and return their name. Never called on loading."""
         return None
 
 
@@ -55,9 +57,9 @@ class TimmBackbone(Backbone):
             raise InputError(f"Each stride must be twice the one before, unlike {list(strides)}.")
         last_at = {stride: index for index, stride in enumerate(offered)}
         self.indices = [last_at[stride] for stride in strides]
-        self.body = self._create(pretrained=False, out_indices=self.indices)
+        self.body: Any = self._create(pretrained=False, out_indices=self.indices)
         self.strides, self.channels = list(strides), self.body.feature_info.channels()
-        if hasattr(self.body, "_stage_out_idx"):  # MobileNets keep the stages that go unused
+        if isinstance(self.body, MobileNetV3Features | EfficientNetFeatures):
             self._trim_stages(drop_last_block)
 
     def _create(self, pretrained: bool, **options: Any) -> Any:
@@ -66,7 +68,8 @@ class TimmBackbone(Backbone):
         )
 
     def _trim_stages(self, drop_last_block: bool) -> None:
-        used = max(self.body._stage_out_idx)
+        """These keep the stages that go unused."""
+        used = max(self.body.feature_info.get("stage"))
         if drop_last_block and used == len(self.body.blocks):
             self.channels[-1] = self.body.blocks[-1][0].conv.in_channels
             self.body.blocks[-1] = nn.Identity()
@@ -80,8 +83,8 @@ class TimmBackbone(Backbone):
         self.body.load_state_dict({key: weights[key] for key in self.body.state_dict()})
         return self.name
 
-    def forward(self, pictures: Tensor) -> list[Tensor]:
-        return list(self.body(pictures))
+    def forward(self, images: Tensor) -> list[Tensor]:
+        return list(self.body(images))
 
 
 class Sequenced(Backbone):
@@ -89,8 +92,8 @@ class Sequenced(Backbone):
 
     stages: nn.ModuleList
 
-    def forward(self, pictures: Tensor) -> list[Tensor]:
-        maps = [pictures]
+    def forward(self, images: Tensor) -> list[Tensor]:
+        maps = [images]
         for stage in self.stages:
             maps.append(stage(maps[-1]))
         return maps[-len(self.strides) :]

@@ -96,30 +96,30 @@ class SPP(nn.Module):
 
 
 class RailNormalise(nn.Module):
-    """Grey levels as two channels that do not depend on exposure.
+    """Images from 0 to 1 as twice as many channels that do not depend on exposure.
 
-    The first is brightness against the whole tile. The second is brightness against the pixel's
-    own column: a rail looks the same along its length, so this shows what differs.
-    Without `columns_alike` both are against the tile.
+    The first half is brightness against the whole image, which keeps its colours. The second is
+    brightness against the pixel's own column: a rail looks the same along its length, so this
+    shows what differs. Without `columns_alike` both are against the image.
     """
 
-    channels = 2
-
-    def __init__(self, columns_alike: bool = True) -> None:
+    def __init__(self, columns_alike: bool = True, in_channels: int = 1) -> None:
         super().__init__()
         self.axes = (2,) if columns_alike else (2, 3)
+        self.channels = 2 * in_channels
 
-    def forward(self, pixels: Tensor) -> Tensor:
-        root = (pixels.float() + 2).sqrt()
+    def forward(self, images: Tensor) -> Tensor:
+        root = (images + 2 / 255).sqrt()
         columns = root.mean(self.axes, keepdim=True)
-        tile = columns.mean(3, keepdim=True)
-        gains = torch.cat([(2 / tile).expand_as(columns), 5 / columns], 1)
-        pictures = root * gains - root.new_tensor([2.0, 5.0]).view(1, 2, 1, 1)
-        return channels_last(pictures)
+        whole = columns.mean((1, 3), keepdim=True)
+        gains = torch.cat([(2 / whole).expand_as(columns), 5 / columns], 1)
+        levels = [level for level in (2.0, 5.0) for _ in range(root.shape[1])]
+        twice = root if root.shape[1] == 1 else root.repeat(1, 2, 1, 1)
+        return channels_last(twice * gains - root.new_tensor(levels).view(1, -1, 1, 1))
 
 
-def channels_last(pictures: Tensor) -> Tensor:
+def channels_last(images: Tensor) -> Tensor:
     """The layout that a CPU convolves fastest. An exported graph leaves that to its engine."""
     if torch.compiler.is_exporting():
-        return pictures
-    return pictures.contiguous(memory_format=torch.channels_last)
+        return images
+    return images.contiguous(memory_format=torch.channels_last)

@@ -1,26 +1,27 @@
 """Active contours with a shape prior: the bogie paper's baseline without a network."""
 
+from collections.abc import Sequence
+
 import cv2
 import numpy as np
 import torch
 from torch import Tensor
 
-from railzoo.bogie.layouts import MIN_PARTS
 from railzoo.core.boxes import clusters
-from railzoo.core.card import PartSpec
 from railzoo.core.detections import Array
-from railzoo.core.masks import IGNORED, window_of
-from railzoo.data.masks import MaskDataset
+from railzoo.core.masks import IGNORED, MaskSample, window_of
+from railzoo.models.network import as_pixels
 from railzoo.models.segmenters import Segmenter
 
 PRIOR_SIZE = (320, 128)  # each prior is stored at this size, beside its true one
 SEARCH_WIDTH = 192
+MIN_PARTS = 3  # of a prior
 ZOOMS = np.geomspace(0.78, 1.28, 7)
 MIN_MATCH, MAX_BOGIES, SURE_LOGIT = 0.3, 3, 8.0
 
 
 class ActiveContours(Segmenter):
-    """Lays the most like labelled bogie over the picture, then lets each outline find its edge.
+    """Lays the most like labelled bogie over the image, then lets each outline find its edge.
 
     Args:
         priors: How many labelled bogies are kept.
@@ -33,33 +34,41 @@ class ActiveContours(Segmenter):
     maps: Tensor
     sizes: Tensor
 
-    def __init__(self, spec: PartSpec, priors: int = 12, steps: int = 3, band: int = 1) -> None:
-        super().__init__()
-        self.classes, self.steps, self.band = len(spec.classes), steps, band
+    def __init__(
+        self,
+        num_classes: int,
+        in_channels: int = 3,
+        priors: int = 12,
+        steps: int = 3,
+        band: int = 1,
+    ) -> None:
+        super().__init__(num_classes, in_channels)
+        self.steps, self.band = steps, band
         self.register_buffer("edges", torch.zeros(priors, *PRIOR_SIZE[::-1]))
         self.register_buffer("maps", torch.zeros(priors, *PRIOR_SIZE[::-1], dtype=torch.uint8))
         self.register_buffer("sizes", torch.zeros(priors, 2))
 
-    def fit_priors(self, scenes: MaskDataset) -> None:
+    def fit_priors(self, samples: Sequence[MaskSample]) -> None:
         bogies = []
-        for index in np.random.default_rng(0).permutation(len(scenes))[: 10 * len(self.sizes)]:
-            scene = scenes[index]
-            whole, edges = scene.parts.whole_in(scene.class_map.shape), _edges(scene.image)
-            for own in (c for c in clusters(scene.parts.boxes) if len(c) >= MIN_PARTS):
-                xyxy = scene.parts.boxes.xyxy[own]
+        for index in np.random.default_rng(0).permutation(len(samples))[: 10 * len(self.sizes)]:
+            sample = samples[index]
+            whole, edges = sample.parts.whole_in(sample.class_map.shape), _edges(sample.image)
+            for own in (c for c in clusters(sample.parts.boxes) if len(c) >= MIN_PARTS):
+                xyxy = sample.parts.boxes.xyxy[own]
                 window = window_of([*xyxy[:, :2].min(0) - 4, *xyxy[:, 2:].max(0) + 4])
-                flaws = 9 * (~whole[own]).sum() + (scene.conditions[own] > 0).sum()
-                bogies.append((flaws, edges[window], scene.class_map[window] % IGNORED))
+                flaws = 9 * (~whole[own]).sum() + (sample.conditions[own] > 0).sum()
+                bogies.append((flaws, edges[window], sample.class_map[window] % IGNORED))
         bogies.sort(key=lambda bogie: bogie[0])
         for n, (_, edges, classes) in enumerate(bogies[: len(self.sizes)]):
             self.sizes[n] = torch.tensor(edges.shape[::-1])
             self.edges[n] = torch.from_numpy(cv2.resize(edges, PRIOR_SIZE))
             self.maps[n] = torch.from_numpy(_resized(classes, PRIOR_SIZE))
 
-    def forward(self, pictures: Tensor) -> Tensor:
-        maps = torch.from_numpy(np.stack([self._segment(p) for p in pictures.cpu().numpy()]))
-        chosen = torch.nn.functional.one_hot(maps.long(), 1 + self.classes)
-        return SURE_LOGIT * chosen.permute(0, 3, 1, 2).to(pictures.device)
+    def forward(self, images: Tensor) -> Tensor:
+        pixels = as_pixels(self.prepared(images))
+        maps = torch.from_numpy(np.stack([self._segment(image) for image in pixels]))
+        chosen = torch.nn.functional.one_hot(maps.long(), self.num_classes)
+        return SURE_LOGIT * chosen.permute(0, 3, 1, 2).to(images.device)
 
     def _segment(self, image: Array) -> Array:
         from skimage.segmentation import morphological_geodesic_active_contour as evolve
@@ -84,11 +93,11 @@ class ActiveContours(Segmenter):
         )
         small = cv2.resize(wide, None, fx=shrink, fy=shrink, interpolation=cv2.INTER_AREA)
         matches = []
-        for n, size in enumerate(self.sizes.cpu().numpy()):
+        for n, size in enumerate(self.sizes.float().cpu().numpy()):
             for zoom, way in ((zoom, way) for zoom in ZOOMS for way in (1, -1)):
                 shape = np.rint(size * zoom * shrink).astype(int)
                 if (shape > 1).all() and (shape <= small.shape[::-1]).all():
-                    shown = self.edges[n].cpu().numpy()[:, ::way]
+                    shown = self.edges[n].float().cpu().numpy()[:, ::way]
                     template = cv2.resize(shown, shape, interpolation=cv2.INTER_AREA)
                     fits = cv2.matchTemplate(small, template, cv2.TM_CCOEFF_NORMED)
                     _, fit, _, corner = cv2.minMaxLoc(fits)

@@ -10,7 +10,7 @@ from railzoo.models.blocks import CSP, Bottleneck, conv_block
 
 
 class _Staged(Sequenced):
-    """Stages that each halve the picture. The last three give strides 8, 16 and 32."""
+    """Stages that each halve the image. The last three give strides 8, 16 and 32."""
 
     def __init__(self, stages: Sequence[nn.Module], width: int) -> None:
         super().__init__()

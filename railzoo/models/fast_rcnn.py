@@ -1,7 +1,5 @@
 """R-CNN and Fast R-CNN, whose regions come from a selective search."""
 
-from collections.abc import Callable, Sequence
-
 import cv2
 import numpy as np
 import torch
@@ -10,7 +8,8 @@ from torch import Tensor, nn
 from railzoo.core.card import DataSpec
 from railzoo.models.backbones import Backbone
 from railzoo.models.blocks import channels_last
-from railzoo.models.necks import Neck
+from railzoo.models.detector import BackboneFactory, NeckFactory
+from railzoo.models.network import as_float, as_pixels, with_channels
 from railzoo.models.roi import Pool, RegionDetector, SharedMapDetector
 
 
@@ -18,9 +17,10 @@ class _Searched(RegionDetector):
     no_export = "its regions come from selective search, which is not part of the network"
     regions: int
 
-    def propose(self, tiles: Tensor, features: Tensor) -> Tensor:
-        found = [selective_search(tile[0].cpu().numpy(), self.regions) for tile in tiles]
-        return torch.from_numpy(np.stack(found)).to(tiles.device)
+    def propose(self, images: Tensor, features: Tensor) -> Tensor:
+        greys = as_pixels(with_channels(as_float(images), 1))[..., 0]
+        regions = [selective_search(grey, self.regions) for grey in greys]
+        return torch.from_numpy(np.stack(regions)).to(images.device)
 
 
 def selective_search(grey: np.ndarray, count: int) -> np.ndarray:
@@ -42,26 +42,29 @@ class RCNN(_Searched):
 
     Args:
         side: Of that square, in pixels.
-        regions: Kept for each tile.
+        regions: Kept for each image.
         sampled: Of those, trained on.
     """
 
     def __init__(
         self,
-        spec: DataSpec,
-        backbone: Callable[[int], Backbone],
+        num_classes: int,
+        in_channels: int = 1,
+        spec: DataSpec | None = None,
+        *,
+        backbone: BackboneFactory,
         side: int = 64,
         regions: int = 300,
         sampled: int = 24,
     ) -> None:
-        super().__init__(spec, backbone)
+        super().__init__(num_classes, in_channels, spec, backbone)
         self.regions = regions
         cells = (-(-side // self.backbone.strides[-1])) ** 2
         width = self.backbone.channels[-1] * cells
-        self.add_head(spec, Pool(side, 1), _Coarsest(self.backbone), width, sampled)
+        self.add_head(Pool(side, 1), _Coarsest(self.backbone), width, sampled)
 
-    def features(self, pictures: Tensor) -> Tensor:
-        return pictures
+    def features(self, normalised: Tensor) -> Tensor:
+        return normalised
 
 
 class _Coarsest(nn.Module):
@@ -69,8 +72,8 @@ class _Coarsest(nn.Module):
         super().__init__()
         self.run = backbone.forward  # not a child, or its weights would be stored twice
 
-    def forward(self, pictures: Tensor) -> Tensor:
-        return self.run(channels_last(pictures))[-1].flatten(1)
+    def forward(self, normalised: Tensor) -> Tensor:
+        return self.run(channels_last(normalised))[-1].flatten(1)
 
 
 class FastRCNN(SharedMapDetector, _Searched):
@@ -78,18 +81,21 @@ class FastRCNN(SharedMapDetector, _Searched):
 
     Args:
         hidden: Width of the two dense layers.
-        regions: Kept for each tile.
+        regions: Kept for each image.
         sampled: Of those, trained on.
     """
 
     def __init__(
         self,
-        spec: DataSpec,
-        backbone: Callable[[int], Backbone],
-        neck: Callable[[Sequence[int]], Neck],
+        num_classes: int,
+        in_channels: int = 1,
+        spec: DataSpec | None = None,
+        *,
+        backbone: BackboneFactory,
+        neck: NeckFactory,
         hidden: int = 1024,
         regions: int = 600,
         sampled: int = 64,
     ) -> None:
-        super().__init__(spec, backbone, neck, hidden, sampled)
+        super().__init__(num_classes, in_channels, spec, backbone, neck, hidden, sampled)
         self.regions = regions

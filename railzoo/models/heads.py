@@ -10,12 +10,13 @@ from torch import Tensor, nn
 
 from railzoo.core.card import DataSpec
 from railzoo.models.blocks import Activation, ConvKind, conv_block
+from railzoo.models.network import mark_class_rows
 
 PRIOR_LOGIT = -4.6  # an untrained candidate scores 0.01
 
 
 class Candidates(NamedTuple):
-    """A head's k guesses for each of n pictures, in pixels."""
+    """A head's k guesses for each of n images, in pixels."""
 
     boxes: Tensor  # (n, k, 4), xyxy
     logits: Tensor  # (n, k, classes)
@@ -93,6 +94,7 @@ class AnchorHead(Head):
         for width in channels:
             out = nn.Conv2d(max(widen, 1) * width, anchors_per_cell * (5 + len(spec.classes)), 1)
             out.state_dict()["bias"].view(anchors_per_cell, -1)[:, 4] = PRIOR_LOGIT
+            mark_class_rows(out, leading=5, repeats=anchors_per_cell)
             hidden = [conv_block(width, widen * width, 3, 1, conv, activation)] if widen else []
             self.levels.append(nn.Sequential(*hidden, out))
 
@@ -104,7 +106,7 @@ class AnchorHead(Head):
                 self.anchors[n].repeat(out.shape[2] * out.shape[3], 1)
                 for n, out in enumerate(outputs)
             ]
-        )
+        ).float()
         # Bounded, so a centre may lie in the next cell and a side be four times its anchor's.
         centres = points + (2 * raw[..., :2].sigmoid() - 1) * strides[:, None]
         halves = 2 * raw[..., 2:4].sigmoid().square() * anchors
@@ -137,6 +139,7 @@ class CentreHead(Head):
             out = nn.Conv2d(width, 4 + len(spec.classes), 1)
             nn.init.normal_(out.weight, std=0.01)
             out.state_dict()["bias"][4:] = PRIOR_LOGIT
+            mark_class_rows(out, leading=4)
             hidden = [conv_block(width, width, 3, kind=conv) for _ in range(depth)]
             self.levels.append(nn.Sequential(*hidden, out))
 

@@ -5,7 +5,6 @@ varying length, so they are put together here with fixed shapes, which export.
 """
 
 from collections import OrderedDict
-from collections.abc import Callable, Sequence
 
 import torch
 from torch import Tensor, nn
@@ -13,12 +12,14 @@ from torchvision import ops
 from torchvision.models.detection import faster_rcnn, roi_heads
 
 from railzoo.core.card import DataSpec
-from railzoo.data.frames import Targets
 from railzoo.models.adapters import with_background
-from railzoo.models.backbones import Backbone
-from railzoo.models.blocks import RailNormalise
-from railzoo.models.detector import SelfScoredDetector
-from railzoo.models.necks import Neck
+from railzoo.models.detector import (
+    BackboneDetector,
+    BackboneFactory,
+    NeckFactory,
+    SelfScoredDetector,
+)
+from railzoo.models.network import Targets, mark_class_rows
 
 
 class Pool(ops.MultiScaleRoIAlign):
@@ -30,26 +31,22 @@ class Pool(ops.MultiScaleRoIAlign):
 
     def forward(self, maps: dict[str, Tensor], boxes: list[Tensor], *_: object) -> Tensor:
         with torch.autocast(boxes[0].device.type, enabled=False):
-            plain = maps["finest"].float().contiguous()
+            plain, boxes = maps["finest"].float().contiguous(), [each.float() for each in boxes]
             cut: Tensor = ops.roi_align(plain, boxes, self.output_size, 1 / self.stride, 2, True)
-        return cut
+        return cut.to(maps["finest"].dtype)
 
 
-class RegionDetector(SelfScoredDetector):
+class RegionDetector(BackboneDetector, SelfScoredDetector):
     """What the family shares. A subclass gives `features` and `propose`."""
 
-    def __init__(self, spec: DataSpec, backbone: Callable[[int], Backbone]) -> None:
-        super().__init__()
-        self.normalise = RailNormalise(spec.plan.columns_alike)
-        self.backbone = backbone(self.normalise.channels)
-
-    def add_head(
-        self, spec: DataSpec, pool: Pool, layers: nn.Module, width: int, sampled: int
-    ) -> None:
+    def add_head(self, pool: Pool, layers: nn.Module, width: int, sampled: int) -> None:
+        predictor = faster_rcnn.FastRCNNPredictor(width, 1 + self.num_classes)
+        mark_class_rows(predictor.cls_score, leading=1)
+        mark_class_rows(predictor.bbox_pred, leading=4, width=4)
         self.head = roi_heads.RoIHeads(
             pool,
             layers,
-            faster_rcnn.FastRCNNPredictor(width, 1 + len(spec.classes)),
+            predictor,
             fg_iou_thresh=0.5,
             bg_iou_thresh=0.5,
             batch_size_per_image=sampled,
@@ -60,35 +57,32 @@ class RegionDetector(SelfScoredDetector):
             detections_per_img=0,
         )
 
-    def load_pretrained(self) -> str | None:
-        return self.backbone.load_pretrained()
-
-    def features(self, pictures: Tensor) -> Tensor:
+    def features(self, normalised: Tensor) -> Tensor:
         """The map that regions are cut from."""
         raise NotImplementedError
 
-    def propose(self, tiles: Tensor, features: Tensor) -> Tensor:
-        """Regions (n, k, 4). Where a tile has fewer than k, the rest have no area."""
+    def propose(self, images: Tensor, features: Tensor) -> Tensor:
+        """Regions (n, k, 4). Where an image has fewer than k, the rest have no area."""
         raise NotImplementedError
 
     def training_regions(
-        self, tiles: Tensor, features: Tensor, targets: Targets
+        self, images: Tensor, features: Tensor, targets: Targets
     ) -> tuple[list[Tensor], dict[str, Tensor]]:
-        """Each tile's regions, and the losses of proposing them."""
-        return [boxes[ops.box_area(boxes) > 0] for boxes in self.propose(tiles, features)], {}
+        """Each image's regions, and the losses of proposing them."""
+        return [boxes[ops.box_area(boxes) > 0] for boxes in self.propose(images, features)], {}
 
-    def losses(self, tiles: Tensor, targets: Targets) -> dict[str, Tensor]:
-        features, targets = self.features(self.normalise(tiles)), with_background(targets)
-        regions, terms = self.training_regions(tiles, features, targets)
-        sizes = [tuple(tiles.shape[2:])] * len(tiles)
+    def losses(self, images: Tensor, targets: Targets) -> dict[str, Tensor]:
+        features, targets = self.features(self.normalised(images)), with_background(targets)
+        regions, terms = self.training_regions(images, features, targets)
+        sizes = [tuple(images.shape[2:])] * len(images)
         _, more = self.head(OrderedDict(finest=features), regions, sizes, targets)
         return terms | more
 
-    def forward(self, tiles: Tensor) -> tuple[Tensor, Tensor]:
-        features = self.features(self.normalise(tiles))
-        regions = self.propose(tiles, features)
-        found = [self._name(features[n : n + 1], regions[n]) for n in range(len(tiles))]
-        return torch.stack([boxes for boxes, _ in found]), torch.stack([s for _, s in found])
+    def forward(self, images: Tensor) -> tuple[Tensor, Tensor]:
+        features = self.features(self.normalised(images))
+        regions = self.propose(images, features).float()
+        preds = [self._name(features[n : n + 1], regions[n]) for n in range(len(images))]
+        return torch.stack([boxes for boxes, _ in preds]), torch.stack([s for _, s in preds])
 
     def _name(self, features: Tensor, regions: Tensor) -> tuple[Tensor, Tensor]:
         """Each class refines each region in its own way, so there is a box for each pair."""
@@ -102,22 +96,24 @@ class RegionDetector(SelfScoredDetector):
 
 
 class SharedMapDetector(RegionDetector):
-    """Regions are cut from one feature map of the whole tile."""
+    """Regions are cut from one feature map of the whole image."""
 
     def __init__(
         self,
-        spec: DataSpec,
-        backbone: Callable[[int], Backbone],
-        neck: Callable[[Sequence[int]], Neck],
+        num_classes: int,
+        in_channels: int,
+        spec: DataSpec | None,
+        backbone: BackboneFactory,
+        neck: NeckFactory,
         hidden: int,
         sampled: int,
     ) -> None:
-        super().__init__(spec, backbone)
+        super().__init__(num_classes, in_channels, spec, backbone)
         self.neck = neck(self.backbone.channels)
         self.width, self.stride = self.neck.channels[0], self.neck.strides(self.backbone.strides)[0]
         layers = faster_rcnn.TwoMLPHead(self.width * 7**2, hidden)
-        self.add_head(spec, Pool(7, self.stride), layers, hidden, sampled)
+        self.add_head(Pool(7, self.stride), layers, hidden, sampled)
 
-    def features(self, pictures: Tensor) -> Tensor:
-        finest: Tensor = self.neck(self.backbone(pictures))[0]
+    def features(self, normalised: Tensor) -> Tensor:
+        finest: Tensor = self.neck(self.backbone(normalised))[0]
         return finest

@@ -1,7 +1,6 @@
-"""Segmenters: a picture in, a class for each pixel out."""
+"""Segmenters: an image in, a class for each pixel out."""
 
-from collections.abc import Callable, Sequence
-from functools import reduce
+from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any
 
@@ -9,72 +8,107 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from railzoo.core.card import PartSpec
 from railzoo.core.errors import InputError
-from railzoo.data.masks import MaskDataset
-from railzoo.models.backbones import Backbone
-from railzoo.models.blocks import conv_block
+from railzoo.core.masks import IGNORED, MaskSample
+from railzoo.models.blocks import channels_last, conv_block
+from railzoo.models.detector import BackboneFactory, NeckFactory
 from railzoo.models.hub import fetched, require_timm
-from railzoo.models.necks import Neck
-from railzoo.models.network import Network
+from railzoo.models.network import Network, as_float, mark_class_rows, weight_dtype
 
 BACKGROUND_LOGIT = 3.0  # an untrained network calls most pixels background
+STRIDE = 32
 
 
 class Segmenter(Network):
-    """Built from a `PartSpec`, as its first argument.
+    """Gives each pixel a class.
 
-    `forward` takes RGB pictures (n, height, width, 3) as uint8, with sides that are multiples of
-    32, and returns logits (n, 1 + classes, height, width), the background's first. If the last
-    layer is called `named`, fine-tuning keeps what it knows of each class, by name.
+    `forward` takes images (n, in_channels, height, width) and returns logits (n, num_classes,
+    height, width), the background's first. If the last layer is called `named`, fine-tuning keeps
+    what it knows of each class, by name.
+
+    Args:
+        num_classes: With the background.
+        in_channels: 1 for grey images, 3 for RGB.
     """
 
     cell_side = 1  # in pixels
 
-    def cells(self, pictures: Tensor) -> Tensor:
-        """Logits (n, classes × cell_side², rows, columns), before they are spread over pixels."""
-        logits: Tensor = self(pictures)
+    def __init__(self, num_classes: int, in_channels: int = 3) -> None:
+        super().__init__(num_classes, in_channels)
+        if not 2 <= num_classes <= IGNORED:
+            raise InputError(
+                f"A segmenter's num_classes counts the background, and runs from 2 to {IGNORED}."
+            )
+
+    def cells(self, images: Tensor) -> Tensor:
+        """Logits (n, num_classes × cell_side², rows, columns), before they are spread over pixels.
+
+        The images' sides are multiples of 32.
+        """
+        logits: Tensor = self(images)
         return logits
 
-    def fit_priors(self, scenes: MaskDataset) -> None:
+    def fit_priors(self, samples: Sequence[MaskSample]) -> None:
         """Called once before training, for what is learnt without gradients."""
 
 
-def local_light(pictures: Tensor) -> Tensor:
+class PaddedSegmenter(Segmenter):
+    """A subclass gives `cells`. Images of any size are padded for it, and the logits cut back."""
+
+    def normalised(self, images: Tensor) -> Tensor:
+        return channels_last(local_light(self.prepared(images)).to(weight_dtype(self)))
+
+    def cells(self, images: Tensor) -> Tensor:
+        raise NotImplementedError
+
+    def forward(self, images: Tensor) -> Tensor:
+        height, width = images.shape[-2:]
+        if height % STRIDE or width % STRIDE:
+            room = (0, -width % STRIDE, 0, -height % STRIDE)
+            images = functional.pad(as_float(images), room, mode="replicate")
+        logits = self.cells(images)
+        if self.cell_side > 1:
+            logits = functional.pixel_shuffle(logits, self.cell_side)
+        return logits[..., :height, :width].contiguous()
+
+
+def local_light(images: Tensor) -> Tensor:
     """Log brightness against that of the surroundings: the same in sun and shade, crop or whole."""
-    logs = (pictures.permute(0, 3, 1, 2).float() + 8).log()
+    logs = (images + 8 / 255).log()
     around = functional.avg_pool2d(
         functional.avg_pool2d(logs, 16), 5, 1, 2, count_include_pad=False
     )
     return 2.5 * (logs - functional.interpolate(around, scale_factor=16.0, mode="bilinear"))
 
 
-def _output(channels: int, spec: PartSpec, cells: int = 1) -> nn.Conv2d:
-    out = nn.Conv2d(channels, (1 + len(spec.classes)) * cells, 1)
+def _output(channels: int, num_classes: int, cells: int = 1) -> nn.Conv2d:
+    out = nn.Conv2d(channels, num_classes * cells, 1)
     out.state_dict()["bias"][:cells] = BACKGROUND_LOGIT
     return out
 
 
-class BUNet(Segmenter):
+class BUNet(PaddedSegmenter):
     """The bogie paper's U-Net, with padded convolutions.
 
     Args:
         widths: Channels at each level.
     """
 
-    def __init__(self, spec: PartSpec, widths: Sequence[int] = (16, 32, 64, 128)) -> None:
-        super().__init__()
+    def __init__(
+        self, num_classes: int, in_channels: int = 3, widths: Sequence[int] = (16, 32, 64, 128)
+    ) -> None:
+        super().__init__(num_classes, in_channels)
 
         def level(inputs: int, outputs: int) -> nn.Sequential:
             return nn.Sequential(conv_block(inputs, outputs, 3), conv_block(outputs, outputs, 3))
 
-        self.down = nn.ModuleList(level(a, b) for a, b in pairwise([3, *widths]))
+        self.down = nn.ModuleList(level(a, b) for a, b in pairwise([in_channels, *widths]))
         self.grow = nn.ModuleList(nn.ConvTranspose2d(b, a, 2, 2) for a, b in pairwise(widths))
         self.up = nn.ModuleList(level(2 * width, width) for width in widths[:-1])
-        self.named = _output(widths[0], spec)
+        self.named = _output(widths[0], num_classes)
 
-    def forward(self, pictures: Tensor) -> Tensor:
-        skips = [self.down[0](local_light(pictures))]
+    def cells(self, images: Tensor) -> Tensor:
+        skips = [self.down[0](self.normalised(images))]
         for level in self.down[1:]:
             skips.append(level(functional.max_pool2d(skips[-1], 2)))
         features = skips.pop()
@@ -84,7 +118,7 @@ class BUNet(Segmenter):
         return logits
 
 
-class FastSegmenter(Segmenter):
+class FastSegmenter(PaddedSegmenter):
     """A backbone and a neck, whose every cell gives the classes of all the pixels in it.
 
     Nothing but the last step runs at full size, so it sees further than B-UNet for less work.
@@ -92,28 +126,27 @@ class FastSegmenter(Segmenter):
 
     def __init__(
         self,
-        spec: PartSpec,
-        backbone: Callable[[int], Backbone],
-        neck: Callable[[Sequence[int]], Neck],
+        num_classes: int,
+        in_channels: int = 3,
+        *,
+        backbone: BackboneFactory,
+        neck: NeckFactory,
     ) -> None:
-        super().__init__()
-        self.backbone = backbone(3)
+        super().__init__(num_classes, in_channels)
+        self.backbone = backbone(in_channels)
         self.neck = neck(self.backbone.channels)
         self.cell_side = self.neck.strides(self.backbone.strides)[0]
-        self.named = _output(self.neck.channels[0], spec, self.cell_side**2)
+        self.named = _output(self.neck.channels[0], num_classes, self.cell_side**2)
 
     def load_pretrained(self) -> str | None:
         return self.backbone.load_pretrained()
 
-    def cells(self, pictures: Tensor) -> Tensor:
-        logits: Tensor = self.named(self.neck(self.backbone(local_light(pictures)))[0])
+    def cells(self, images: Tensor) -> Tensor:
+        logits: Tensor = self.named(self.neck(self.backbone(self.normalised(images)))[0])
         return logits
 
-    def forward(self, pictures: Tensor) -> Tensor:
-        return functional.pixel_shuffle(self.cells(pictures), self.cell_side)
 
-
-class Smp(Segmenter):
+class Smp(PaddedSegmenter):
     """Any network of segmentation-models-pytorch.
 
     Args:
@@ -125,21 +158,28 @@ class Smp(Segmenter):
 
     def __init__(
         self,
-        spec: PartSpec,
+        num_classes: int,
+        in_channels: int = 3,
         arch: str = "unet",
         encoder: str = "tu-resnet18.a1_in1k",
         pretrained: bool = True,
         options: dict[str, int | float | bool | list[int]] | None = None,
     ) -> None:
-        super().__init__()
+        super().__init__(num_classes, in_channels)
         if encoder.startswith("tu-"):
             require_timm(encoder.removeprefix("tu-"))
         self.encoder, self.pretrained = encoder, pretrained
-        self.settings = {"arch": arch, "classes": 1 + len(spec.classes), **(options or {})}
+        self.settings: dict[str, Any] = {
+            "arch": arch,
+            "classes": num_classes,
+            "in_channels": in_channels,
+        }
+        self.settings |= options or {}
         try:
             self.body = self._create(None)
         except (KeyError, TypeError) as error:
             raise InputError(f"segmentation-models-pytorch: {str(error)[:300]}") from error
+        mark_class_rows(self.body.segmentation_head[0], leading=1)
 
     def _create(self, weights: str | bool | None) -> Any:
         import segmentation_models_pytorch as smp  # it takes a second to load
@@ -154,25 +194,6 @@ class Smp(Segmenter):
         self.body.encoder.load_state_dict(trained.encoder.state_dict())
         return self.encoder
 
-    def forward(self, pictures: Tensor) -> Tensor:
-        logits: Tensor = self.body(local_light(pictures))
+    def cells(self, images: Tensor) -> Tensor:
+        logits: Tensor = self.body(self.normalised(images))
         return logits
-
-
-class ArgmaxWrapper(nn.Module):
-    """A segmenter's best class for each pixel and its probability, as inspection takes them."""
-
-    def __init__(self, segmenter: Segmenter) -> None:
-        super().__init__()
-        self.segmenter = segmenter
-
-    def forward(self, pictures: Tensor) -> tuple[Tensor, Tensor]:
-        # Choosing first leaves one value a pixel to spread out, not one for each class. Engines
-        # fuse this chain into one pass, where a softmax and an argmax would take several.
-        side = self.segmenter.cell_side
-        logits = self.segmenter.cells(pictures).split(side**2, 1)
-        top = reduce(torch.maximum, logits)
-        classes = reduce(torch.maximum, [(each >= top) * float(n) for n, each in enumerate(logits)])
-        confidence = 1 / reduce(torch.add, [(each - top).exp() for each in logits])
-        spread = [functional.pixel_shuffle(each, side)[:, 0] for each in (classes, confidence)]
-        return spread[0].byte(), spread[1]

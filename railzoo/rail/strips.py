@@ -46,7 +46,9 @@ class Strip:
         raw = list(outputs)
         # A weak piece on one tile may belong to a strong one on the next.
         floor = min_score if len(raw) == 1 else min(min_score, MIN_SCORE)
-        per_tile = [cross_class_soft_nms(nms(boxes, scores, floor)) for boxes, scores in raw]
+        per_tile = [
+            cross_class_soft_nms(nms(boxes, scores, floor, plan.nms_iou)) for boxes, scores in raw
+        ]
         found = join_tiles(per_tile, len(self.pixels), plan.tile_length)
         if not len(found):
             return found

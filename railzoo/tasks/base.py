@@ -1,205 +1,294 @@
-"""What every task shares: starting, training steps, the schedule, scoring and the card."""
+"""What every task shares: training steps, the optimiser, scoring and the choice of a threshold."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
+from copy import deepcopy
 from functools import partial
-from typing import Any
+from typing import Any, Literal
 
 import torch
-from lightning import LightningModule
-from lightning.pytorch.cli import LRSchedulerCallable, OptimizerCallable
 from torch import Tensor, nn
+from torchmetrics import Metric, MetricCollection
 
-from railzoo.core.card import CARD_KEY
 from railzoo.core.errors import InputError
 from railzoo.metrics import DetectionScore
-from railzoo.metrics.evaluation import Evaluation, ImageResult, OperatingPoint
-from railzoo.report.plots import Example
-from railzoo.tasks.checkpoints import Checkpoint, checkpoint_entry, describe
-from railzoo.tasks.schedules import BudgetCosine, spent_share
-from railzoo.tasks.warm_start import warm_start
+from railzoo.metrics.evaluation import Evaluation, OperatingPoint
+from railzoo.tasks.batches import Images, LoaderPosition, split_batch, stacked
+from railzoo.tasks.carded import CardedModule
+from railzoo.tasks.devices import has_bf16
+from railzoo.tasks.hparams import plain_settings
+from railzoo.tasks.schedules import BudgetCosine, follow_budget, schedule_config, spent_share
+
+Interval = Literal["step", "epoch"]
 
 # Validation sets are small, so an early epoch is `best` only if it is ahead by more than luck.
 LATER_IS_BETTER = 0.1
+HALF_EPS = 1e-3  # Adam's usual 1e-8 is 0 in float16
 
 
-class Task(LightningModule):
-    """A subclass gives `kind`, `new_card`, `score` and `example`, and names its `data_type`."""
+class Task(CardedModule):
+    """A network with its loss, metrics and optimiser.
 
-    kind: str
-    data_type: type
-    judged_by = ("mAP50", "mAP50_95")  # the best epoch has the highest mean of these
-    wish = OperatingPoint()
+    A subclass gives what `CardedModule` asks for, and `default_loss`, `targets_of`, `loss_terms`,
+    `score_batch`, `score_frame` and `predict_step`.
 
-    def __init__(
-        self,
-        network: Callable[[Any], Any],
-        loss: nn.Module,
-        metrics: Callable[[Sequence[str]], DetectionScore],
-        optimizer: OptimizerCallable,
-        scheduler: LRSchedulerCallable,
-        start_from: str | None,
-        bf16: bool,
-    ) -> None:
+    It logs `train/loss`, and each figure as `val/NAME` or `test/NAME`. `val/accuracy` is the mean
+    of the figures in `judged_by`, and `val/fitness` favours later epochs a little.
+
+    Attributes:
+        metrics: The `DetectionScore` of the predicted boxes.
+        extra_metrics: The other torchmetrics that it was given.
+        evaluation: The matched boxes of the latest validation or test, if it scored boxes.
+    """
+
+    judged_by: tuple[str, ...] = ("mAP50", "mAP50_95")
+    operating_point = OperatingPoint()
+    _is_predicting = False
+
+    def __init__(self, settings: dict[str, Any]) -> None:
+        """`settings` are the subclass's `locals()`: all its arguments, by name."""
         super().__init__()
-        self.make_network, self.network_config = network, describe(network)
-        self.loss, self.make_metrics = loss, metrics
-        self.make_optimizer, self.make_scheduler = optimizer, scheduler
-        self.start_from, self.bf16 = start_from, bf16
-        self.evaluation: Evaluation | None = None  # of the latest validation or test
+        # `start_from` is a path on this machine.
+        stored = settings.keys() - {"self", "__class__", "start_from"}
+        self.save_hyperparameters(plain_settings({name: settings[name] for name in sorted(stored)}))
+        self.loss: Any = settings["loss"]
+        self.make_optimizer, self.make_scheduler = settings["optimizer"], settings["scheduler"]
+        self.lr, self.bf16 = settings["lr"], settings["bf16"]
+        self.scheduler_interval = settings["scheduler_interval"]
+        self.make_metrics, self.extra_metrics = _split_metrics(settings["metrics"])
+        self.evaluation: Evaluation | None = None
+        self._other_figures: dict[str, float] = {}
+        self._positions: list[LoaderPosition] = []
+        self.take_network(settings["network"], settings["classes"], settings["start_from"])
 
-    def new_card(self, training: dict[str, Any]) -> Any:
+    def default_loss(self) -> nn.Module:
         raise NotImplementedError
 
-    def score(self, frames: Any, indices: list[int]) -> list[ImageResult]:
-        """Detections beside the truth, in the pictures' own pixels."""
+    def targets_of(self, rest: list[Any]) -> Any:
+        """The checked targets, from what follows the images in a batch."""
         raise NotImplementedError
 
-    def example(self, frames: Any, scored: ImageResult) -> Example | None:
-        """One scored picture, to be drawn."""
+    def loss_terms(self, images: Tensor, targets: Any) -> Tensor | Mapping[str, Tensor]:
+        raise NotImplementedError
+
+    def score_batch(self, images: Images, targets: Any, positions: list[int]) -> None:
+        """Update the metrics with as many items as have `positions` in their data set."""
+        raise NotImplementedError
+
+    def score_frame(self, images: Tensor, targets: Any, frames: Any, index: int) -> None:
+        """Update the metrics with the batch of `frames[index]`, in that image's own pixels."""
+        raise NotImplementedError
+
+    def gather(self) -> dict[str, float]:
+        """Collect every rank's scores. Set `evaluation`, and return the other figures."""
         raise NotImplementedError
 
     @property
     def scored_classes(self) -> list[str]:
-        return list(self.spec.classes)
+        return list(self.card.classes)
 
-    @property
-    def data(self) -> Any:
-        return self.trainer.datamodule  # type: ignore[attr-defined]
+    def set_card(self, card: Any) -> None:
+        super().set_card(card)
+        self.metrics: DetectionScore = self.make_metrics(self.scored_classes).to(self.device)
+        if self.loss is None:
+            self.loss = self.default_loss()
 
-    def restore(self, checkpoint: Checkpoint, trust: bool = False) -> None:
-        """Take network, classes, scale and threshold from a checkpoint."""
-        if checkpoint.card.task != self.kind:
-            raise InputError(
-                f"{checkpoint.path}: a {checkpoint.card.task} model, but the recipe is for "
-                f"{self.kind}. Use the recipe that trained it."
-            )
-        self.network, self.network_config = checkpoint.network(trust), checkpoint.network_config
-        self.spec: Any = checkpoint.spec
-        self.card: Any = checkpoint.card
+    def forward(self, images: Tensor) -> Any:
+        """What the network returns."""
+        return self.network(images)
 
-    def setup(self, stage: str) -> None:
-        self.prepare(self.data, stage == "fit")
-
-    def check(self, data: Any) -> None:
-        """Raise `InputError` now for data that cannot be trained on."""
-        if not isinstance(data, self.data_type):
-            raise InputError(
-                f"{type(self).__name__} needs {self.data_type.__name__}, not "
-                f"{type(data).__name__}. Set --data to it."
-            )
-
-    def prepare(self, data: Any, training: bool = True) -> None:
-        """Build the network for `data`, or fit `data` to the network that there is."""
-        self.check(data)
-        if hasattr(self, "network"):
-            data.set_spec(self.spec)
-        else:
-            self.start(data)
-        if training:
-            data.frames("val")  # fails now, not after an epoch, if there is nothing to score
-            self.network.train().to(memory_format=torch.channels_last)
-        self.metrics = self.make_metrics(self.scored_classes)
-        self.val_km = data.length_km("val") if self.wish else None
-
-    def start(self, data: Any) -> None:
-        self.spec = data.spec
-        self.network = self.make_network(self.spec)
-        if self.start_from:
-            start = warm_start(self.network, self.spec, self.start_from, self.kind)
-        else:
-            start = self.network.load_pretrained() or "random weights"
-        frames = len(data.labelled.split("train"))
-        self.card = self.new_card({"data": data.title, "frames": frames, "start": start})
+    def images_of(self, batch: Any) -> tuple[Images, list[Any]]:
+        """As `split_batch`, in the task's own precision."""
+        images, rest = split_batch(batch)
+        if isinstance(images, Tensor):
+            return images.to(self.dtype), rest
+        return [image.to(self.dtype) for image in images], rest
 
     def on_train_start(self) -> None:
-        if self.global_step:  # or a resumed run would draw its first epochs' crops again
-            torch.manual_seed(torch.initial_seed() + self.global_step)
+        self.match_loader(self.trainer.train_dataloader)
+        if not self.global_step:
+            self.card.scores = {}
 
-    def training_step(self, batch: Sequence[Any]) -> Tensor | None:
-        with torch.autocast(self.device.type, torch.bfloat16, self.bf16 and _has_bf16(self.device)):
-            terms = self.loss(self.network, *batch)
-        total = torch.stack([term.float() for term in terms.values()]).sum()
-        if not total.isfinite():
-            raise InputError("The loss is no longer finite. Lower --model.optimizer.lr.")
+    def training_step(self, batch: Any, batch_idx: int = 0) -> Tensor:
+        given, rest = self.images_of(batch)
+        images = stacked(given)
+        self.match_images(images)
+        with self._own_precision():
+            terms = self.loss_terms(images, self.targets_of(rest))
+        terms = terms if isinstance(terms, Mapping) else {"loss": terms}
+        total = torch.stack([term.float().mean() for term in terms.values()]).sum()
         log = partial(self.log, on_step=False, on_epoch=True, batch_size=1, sync_dist=True)
         log("train/loss", total, prog_bar=True)
-        for name, value in terms.items():
-            log(f"train/{name}", value)
-        seen = self.card.training.get("crops_seen", 0)
-        self.card.training["crops_seen"] = seen + len(batch[0]) * self.trainer.world_size
+        for name in (name for name in terms if name != "loss"):
+            log(f"train/{name}", terms[name].float().mean())
         return total
 
-    def on_train_batch_end(self, *_: Any, **__: Any) -> None:
+    def _own_precision(self) -> Any:
+        is_ours = self.bf16 and self.dtype == torch.float32 and has_bf16(self.device)
+        if is_ours and not torch.is_autocast_enabled(self.device.type):
+            return torch.autocast(self.device.type, torch.bfloat16)
+        return nullcontext()
+
+    def on_train_batch_end(self, outputs: Any, batch: Any, batch_idx: int) -> None:
+        seen = len(split_batch(batch)[0]) * self.trainer.world_size
+        self.card.training["crops_seen"] = self.card.training.get("crops_seen", 0) + seen
+        if self.trainer.loggers and outputs:
+            self.log("step/loss", outputs["loss"] * self.trainer.accumulate_grad_batches)
         # Lightning validates after a stop in mid-epoch only if the stop was asked for.
         if self.trainer.global_step == self.trainer.max_steps:
             self.trainer.should_stop = True
 
-    def validation_step(self, indices: list[int]) -> None:
-        self.metrics.update(self.score(self.data.frames("val"), indices))
+    def on_validation_epoch_start(self) -> None:
+        self._follow(self.trainer.val_dataloaders)
 
-    def test_step(self, indices: list[int]) -> None:
-        self.metrics.update(self.score(self.data.frames("test"), indices))
+    def on_test_epoch_start(self) -> None:
+        self._follow(self.trainer.test_dataloaders)
+
+    def on_predict_epoch_start(self) -> None:
+        self._follow(self.trainer.predict_dataloaders)
+        self._is_predicting = True
+
+    def predicted_frame(self, batch_idx: int, dataloader_idx: int) -> tuple[Any, int] | None:
+        """The `frames` and index that a batch is of, if it is from one of railzoo's data sets."""
+        if not self._is_predicting:
+            return None
+        position = self._positions[dataloader_idx]
+        return position.source and (position.source.frames, position.index_of(batch_idx))
+
+    def on_predict_end(self) -> None:
+        self._is_predicting = False
+
+    def _follow(self, loaders: Any) -> None:
+        for loader in (loaders := _listed_loaders(loaders)):
+            self.match_loader(loader)
+        self._positions = [LoaderPosition(loader) for loader in loaders]
+        for metric in (each for each in self.modules() if isinstance(each, Metric)):
+            metric.reset()
+
+    def validation_step(self, batch: Any, batch_idx: int = 0, dataloader_idx: int = 0) -> None:
+        """Several loaders are scored as one."""
+        self._score(batch, dataloader_idx)
+
+    def test_step(self, batch: Any, batch_idx: int = 0, dataloader_idx: int = 0) -> None:
+        self._score(batch, dataloader_idx)
+
+    def _score(self, batch: Any, dataloader_idx: int) -> None:
+        images, rest = self.images_of(batch)
+        position = self._positions[dataloader_idx] if self._positions else LoaderPosition()
+        if position.source:
+            for index in position.take(1):
+                self.score_frame(
+                    stacked(images), self.targets_of(rest), position.source.frames, index
+                )
+        elif positions := position.take(len(images)):
+            self.score_batch(images[: len(positions)], self.targets_of(rest), positions)
+
+    @property
+    def scores_frames(self) -> bool:
+        """Whether the latest validation or test was on one of railzoo's data sets."""
+        return any(position.source for position in self._positions)
 
     def on_validation_epoch_end(self) -> None:
-        evaluation = self.gather()
-        if self.trainer.state.fn == "fit" or self.wish:
-            self.card.threshold = evaluation.choose_threshold(self.wish, self.val_km)
+        self._gather()
+        if self.trainer.sanity_checking:
+            return
+        is_fitting = self.trainer.state.fn == "fit"
+        if is_fitting or self.operating_point:
+            self.choose_threshold()
         figures = self._log_figures("val")
-        if self.trainer.state.fn == "fit":
+        log = partial(self.log, sync_dist=True)
+        log("val/accuracy", accuracy := self.accuracy(figures))
+        if is_fitting:
             self.card.scores = {"val": figures}
-            accuracy = sum(figures.get(name, 0) for name in self.judged_by) / len(self.judged_by)
-            self.log("val/accuracy", accuracy)
-            self.log("val/fitness", accuracy + LATER_IS_BETTER * spent_share(self.trainer))
+            # The bonus must not lift an epoch above a start that was better.
+            bonus = LATER_IS_BETTER * spent_share(self.trainer)
+            is_worse = accuracy < self.card.training.get("start_accuracy", 0)
+            log("val/fitness", accuracy if is_worse else accuracy + bonus)
 
     def on_test_epoch_end(self) -> None:
-        self.gather()
+        self._gather()
         self._log_figures("test")
 
-    def gather(self) -> Evaluation:
-        """Collect what every rank has scored."""
-        self.evaluation = self.metrics.evaluation()
-        self.metrics.reset()
-        return self.evaluation
+    def _gather(self) -> None:
+        self._other_figures = self.gather()
+        computed = self.extra_metrics.compute() if len(self.extra_metrics) else {}
+        self._other_figures |= {name: float(v) for name, v in computed.items() if v.numel() == 1}
+        self._other_figures.pop("classes", None)  # of MeanAveragePrecision, if there is one only
+
+    def choose_threshold(self) -> None:
+        """Set the card's threshold from the latest validation."""
+        if self.evaluation:
+            data = self.trainer.datamodule  # type: ignore[attr-defined]
+            km = (
+                data.length_km("val")
+                if self.operating_point and self.scores_frames and data
+                else None
+            )
+            self.card.threshold = self.evaluation.choose_threshold(self.operating_point, km)
 
     def figures(self) -> dict[str, float]:
         """Of the latest validation or test."""
-        assert self.evaluation is not None
-        return self.evaluation.figures(self.card.threshold)
+        boxes = self.evaluation.figures(self.threshold) if self.evaluation else {}
+        return self._other_figures | boxes
 
     def intervals(self) -> dict[str, tuple[float, float]]:
-        assert self.evaluation is not None
-        return self.evaluation.intervals(self.card.threshold)
+        """95% bootstrap intervals of the main `figures`."""
+        return self.evaluation.intervals(self.threshold) if self.evaluation else {}
+
+    def accuracy(self, figures: Mapping[str, float]) -> float:
+        """The one figure that epochs are compared by."""
+        return sum(figures.get(name, 0) for name in self.judged_by) / len(self.judged_by)
 
     def _log_figures(self, split: str) -> dict[str, float]:
         figures = self.figures()
-        for name, value in (figures | {"threshold": self.card.threshold}).items():
-            self.log(f"{split}/{name}", value, prog_bar=name in ("mAP50", "mIoU"))
+        always = {"mAP50": 0.0, "mAP50_95": 0.0, "threshold": self.threshold}
+        for name, value in ((always if self.evaluation else {}) | figures).items():
+            self.log(f"{split}/{name}", value, prog_bar=name in ("mAP50", "mIoU"), sync_dist=True)
         return figures
 
     def configure_optimizers(self) -> Any:
-        weights = list(self.network.parameters())
+        frozen = {id(weight) for weight in getattr(self, "segmenter", nn.Identity()).parameters()}
+        weights = [weight for weight in self.parameters() if id(weight) not in frozen]
         groups: Any = [
             {"params": [weight for weight in weights if weight.ndim > 1]},
             {"params": [weight for weight in weights if weight.ndim <= 1], "weight_decay": 0.0},
         ]
+        for group in groups:
+            group |= {"lr": self.lr} if self.lr is not None else {}
+            group |= {"eps": HALF_EPS} if self.dtype == torch.float16 else {}
         try:
-            scheduler = self.make_scheduler(optimizer := self.make_optimizer(groups))
+            optimizer = self.make_optimizer(groups)
+            scheduler = self.make_scheduler and self.make_scheduler(optimizer)
         except ValueError as error:
             raise InputError(f"{error}. Check --model.optimizer and --model.scheduler.") from error
-        interval = "step" if isinstance(scheduler, BudgetCosine) else "epoch"
-        schedule = {"scheduler": scheduler, "interval": interval, "monitor": "train/loss"}
+        if scheduler is None:
+            return optimizer
+        schedule = schedule_config(scheduler, self.scheduler_interval)
         return {"optimizer": optimizer, "lr_scheduler": schedule}
 
     def lr_scheduler_step(self, scheduler: Any, metric: Any) -> None:
         if isinstance(scheduler, BudgetCosine):
-            scheduler.spent = spent_share(self.trainer)
+            follow_budget(scheduler, self.trainer, self.lr)
         super().lr_scheduler_step(scheduler, metric)
 
-    def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        checkpoint[CARD_KEY] = checkpoint_entry(self.card, self.spec, self.network_config)
+
+def _listed_loaders(loaders: Any) -> list[Any]:
+    """What a Trainer was given: one loader, or a list or dict of them. A list of batches is one."""
+    several = list(loaders.values()) if isinstance(loaders, Mapping) else loaders
+    is_several = isinstance(several, Sequence) and all(hasattr(each, "dataset") for each in several)
+    return list(several) if is_several else [loaders]
 
 
-def _has_bf16(device: torch.device) -> bool:
-    if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
-    return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+def _split_metrics(given: Any) -> tuple[Any, MetricCollection]:
+    """What makes the `DetectionScore` from the class names, and copies of all other metrics."""
+    if isinstance(given, MetricCollection | Mapping):
+        return DetectionScore, MetricCollection(deepcopy(dict(given.items())), compute_groups=False)
+    make, others = DetectionScore, []
+    for each in given if isinstance(given, Sequence) else [given]:
+        if type(each) is DetectionScore:
+            make = partial(DetectionScore, rule=each.rule, level=each.level)  # type: ignore[assignment]
+        elif isinstance(each, Metric):
+            others.append(deepcopy(each))
+        elif each is not None:
+            make = each
+    return make, MetricCollection(others, compute_groups=False)

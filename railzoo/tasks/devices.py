@@ -1,4 +1,6 @@
-"""Choose the device that a checkpoint runs on."""
+"""Which devices there are, and what they can do."""
+
+from functools import cache
 
 import torch
 
@@ -17,3 +19,13 @@ def usable_device(device: str | None) -> str:
     if f"{kind}:{index}" not in present:
         raise InputError(f"--device {device}: torch finds only {', '.join([CPU, *present])}.")
     return f"{kind}:{index}"
+
+
+@cache
+def has_bf16(device: torch.device) -> bool:
+    """Whether it computes in bfloat16 itself. Emulated, that is many times slower than float32."""
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    may_use_avx512 = torch.backends.cpu.get_cpu_capability() == "AVX512"
+    has_it = torch.cpu.get_capabilities().get("avx512_bf16", False)
+    return device.type == CPU and may_use_avx512 and has_it

@@ -4,17 +4,19 @@ import hashlib
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 from railzoo.bogie.card import PartCard
 from railzoo.bogie.predictor import PartModel
 from railzoo.core.detections import Array
 from railzoo.core.devices import on_device, parse_device
-from railzoo.data.frames import as_batch
-from railzoo.models import Detector, PartClassifier, Segmenter
-from railzoo.models.segmenters import ArgmaxWrapper
+from railzoo.core.errors import InputError
+from railzoo.data.scored_sets import as_images
+from railzoo.models import Detector
+from railzoo.models.wrappers import ArgmaxWrapper, FromPixels
 from railzoo.rail.predictor import RailDetector
 from railzoo.tasks.checkpoints import Checkpoint
 from railzoo.tasks.devices import usable_device
@@ -23,28 +25,35 @@ TILES_AT_ONCE = 16
 
 
 @torch.no_grad()
-def run_tiles(network: Detector, tiles: Sequence[Array]) -> list[tuple[Array, Array]]:
-    """Each tile's boxes and scores."""
-    device = next(network.parameters()).device
+def run_detector(network: Detector, images: Tensor) -> list[tuple[Array, Array]]:
+    """Each image's boxes and scores, before NMS."""
     outputs: list[tuple[Array, Array]] = []
-    for start in range(0, len(tiles), TILES_AT_ONCE):
-        boxes, scores = network(as_batch(tiles[start : start + TILES_AT_ONCE]).to(device))
+    for some in images.split(TILES_AT_ONCE):
+        boxes, scores = network(some.to(_device_of(network)))
         outputs += zip(boxes.float().cpu().numpy(), scores.float().cpu().numpy(), strict=True)
     return outputs
 
 
+def run_tiles(network: Detector, tiles: Sequence[Array]) -> list[tuple[Array, Array]]:
+    """As `run_detector`, for uint8 tiles."""
+    groups = (tiles[n : n + TILES_AT_ONCE] for n in range(0, len(tiles), TILES_AT_ONCE))
+    return [output for group in groups for output in run_detector(network, as_images(group))]
+
+
+def _device_of(network: nn.Module) -> torch.device:
+    return next(chain(network.parameters(), network.buffers())).device
+
+
 @torch.no_grad()
-def _run(network: nn.Module, given: Array) -> list[Array]:
-    device = next(iter(network.state_dict().values())).device
-    return [out.cpu().numpy() for out in network(torch.from_numpy(given).to(device))]
+def _run(network: nn.Module, pixels: Array) -> list[Array]:
+    outputs = network(torch.from_numpy(pixels).to(_device_of(network)))
+    return [(each.float() if each.is_floating_point() else each).cpu().numpy() for each in outputs]
 
 
-def torch_parts(
-    card: PartCard, segmenter: Segmenter, classifier: PartClassifier | None
-) -> PartModel:
-    return PartModel(
-        card, partial(_run, ArgmaxWrapper(segmenter)), classifier and partial(_run, classifier)
-    )
+def torch_parts(card: PartCard, segmenter: nn.Module, classifier: nn.Module | None) -> PartModel:
+    """The networks as inspection runs them."""
+    classify = None if classifier is None else partial(_run, FromPixels(classifier))
+    return PartModel(card, partial(_run, ArgmaxWrapper(segmenter)), classify)
 
 
 def checkpoint_model(
@@ -59,6 +68,11 @@ def checkpoint_model(
     if checkpoint.segmenter:
         model = torch_parts(
             checkpoint.card, checkpoint.segmenter.network(trust).to(device), network
+        )
+    elif checkpoint.card.task == "classification":
+        raise InputError(
+            f"{checkpoint.path}: a classifier alone cannot inspect. Call the task's "
+            "`use_segmenter` before it is trained or saved."
         )
     else:
         model = torch_parts(checkpoint.card, network, None)

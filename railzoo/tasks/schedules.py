@@ -1,22 +1,48 @@
 """Learning-rate schedules."""
 
 import math
-from typing import SupportsFloat
+from typing import Any, SupportsFloat
 
 from lightning import Trainer
 from lightning.pytorch.callbacks import Timer
 from torch.optim import Optimizer
-from torch.optim.lr_scheduler import LRScheduler, ReduceLROnPlateau
+from torch.optim.lr_scheduler import CyclicLR, LRScheduler, OneCycleLR, ReduceLROnPlateau
 
 
 def spent_share(trainer: Trainer) -> float:
     """How much of its budget a run has used: of its steps or of its time, whichever ends first."""
-    steps = trainer.estimated_stepping_batches
-    shares = [trainer.global_step / steps if steps > 0 else 0.0]
+    return _spent(trainer) or 0.0
+
+
+def _spent(trainer: Trainer) -> float | None:
+    """None for a run that has no end."""
+    steps, epochs, shares = trainer.estimated_stepping_batches, trainer.max_epochs or -1, []
+    if 0 < steps < math.inf:
+        shares.append(trainer.global_step / steps)
+    elif epochs > 0:  # a loader with no length
+        shares.append((trainer.current_epoch + 0.5) / epochs)
     for callback in trainer.callbacks:  # type: ignore[attr-defined]
         if isinstance(callback, Timer) and (left := callback.time_remaining()) is not None:
-            shares.append(callback.time_elapsed() / (callback.time_elapsed() + left))
-    return min(1.0, trainer.strategy.broadcast(max(shares)))  # ranks' clocks differ
+            elapsed = callback.time_elapsed()
+            shares.append(trainer.strategy.broadcast(elapsed / (elapsed + left)))  # clocks differ
+    return min(1.0, max(shares)) if shares else None
+
+
+def follow_budget(scheduler: "BudgetCosine", trainer: Trainer, lr: float | None) -> None:
+    """Tell it how far the run is, and the peak rate if there is one. With no end it stays there."""
+    spent = _spent(trainer)
+    scheduler.spent = scheduler.warmup if spent is None else spent
+    if lr is not None:
+        scheduler.base_lrs = [lr] * len(scheduler.base_lrs)
+
+
+def schedule_config(scheduler: Any, interval: str | None) -> dict[str, Any]:
+    """As `configure_optimizers` returns it. A dict in that form stays as it is."""
+    if isinstance(scheduler, dict):
+        return scheduler
+    each_step = isinstance(scheduler, BudgetCosine | OneCycleLR | CyclicLR)
+    config = {"scheduler": scheduler, "interval": interval or ("step" if each_step else "epoch")}
+    return config | ({"monitor": "train/loss"} if isinstance(scheduler, ReduceLROnPlateau) else {})
 
 
 class BudgetCosine(LRScheduler):

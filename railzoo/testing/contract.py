@@ -45,15 +45,15 @@ class RecipeContract:
         network, classes = stored.network(), len(stored.card.classes)
         with torch.no_grad():
             if stored.card.task == "detection":
-                boxes, scores = network(torch.randint(255, (2, 1, 96, 80), dtype=torch.uint8))
+                boxes, scores = network(torch.rand(2, network.in_channels, 96, 80))
                 assert boxes.shape == (2, scores.shape[1], 4)
                 assert scores.shape[::2] == (2, classes)
                 assert 0 <= scores.min() <= scores.max() <= 1
             elif stored.card.task == "segmentation":
-                logits = network(torch.randint(255, (2, 64, 96, 3), dtype=torch.uint8))
+                logits = network(torch.rand(2, 3, 64, 96))
                 assert logits.shape == (2, 1 + classes, 64, 96)
             else:
-                names, conditions = network(torch.randint(255, (2, 6, 64, 64), dtype=torch.uint8))
+                names, conditions = network(torch.rand(2, 6, 64, 64))
                 assert (names.shape, conditions.shape) == ((2, 1 + classes), (2, 4))
 
     def test_it_exports_or_says_why_not_and_inspects(

@@ -13,7 +13,7 @@ from railzoo.annotations.imagej import read_rois, roi_mask
 from railzoo.annotations.layouts import read_labelled
 from railzoo.annotations.regions import NO_AREA
 from railzoo.core.errors import InputError
-from railzoo.data.masks import MaskDataset
+from railzoo.data.mask_dataset import MaskDataset
 from railzoo.data.parts import SegmentationData
 
 SHAPES = {

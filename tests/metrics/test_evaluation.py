@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from railzoo.core.boxes import from_centres
 from railzoo.core.detections import Detections
 from railzoo.metrics import DetectionScore
+from railzoo.metrics.detection import as_pred, as_target
 from railzoo.metrics.evaluation import Evaluation, ImageResult, OperatingPoint
 from tests.coco_reference import coco_figures
 
@@ -36,9 +37,10 @@ def random_frames(seed):
 def test_map_is_that_of_pycocotools(seed):
     frames = random_frames(seed)
     metric = DetectionScore("abc")
-    metric.update(frames[:2])
-    metric.update([])
-    metric.update(frames[2:])
+    for some in (frames[:2], [], frames[2:]):
+        metric.update(
+            [as_pred(f.preds) for f in some], [as_target(f.target, f.crowds) for f in some]
+        )
     ours = metric.compute()
     assert (ours["mAP50"], ours["mAP50_95"]) == pytest.approx(coco_figures(frames, 3), abs=1e-6)
 

@@ -2,32 +2,69 @@ import numpy as np
 import pytest
 import torch
 
+import railzoo
 from railzoo.core.boxes import iou
-from railzoo.core.card import DataSpec, PartSpec, StripPlan
 from railzoo.core.shipped import recipes
-from railzoo.engine.recipes import Recipe, as_flags, recipe_files
+from railzoo.losses import default_loss
+from railzoo.models import Detector, Segmenter
+from railzoo.models.checkpoint import read_checkpoint
 from railzoo.models.fast_rcnn import selective_search
 from railzoo.models.heads import fit_anchors
-from railzoo.models.segmenters import ArgmaxWrapper
+from railzoo.models.wrappers import ArgmaxWrapper
 from railzoo.testing.tiny import rail_picture
 from tests.tiny import NARROW
 
-SPEC = DataSpec(["a", "b", "c"], StripPlan(True, 99, 40, 1, 80, 96), [(8, 8), (20, 40)])
+DETECTORS = [name for name in recipes() if name.startswith("rail/")]
 
 
-@pytest.mark.parametrize("name", [name for name in recipes() if name.startswith("rail/")])
-def test_a_batch_of_clean_pictures_trains(name):
-    task = Recipe(recipe_files(name), as_flags(NARROW[name])).model
-    network = task.make_network(SPEC)
-    clean = {"boxes": torch.zeros(0, 4), "labels": torch.zeros(0, dtype=torch.int64)}
-    total = sum(
-        task.loss(
-            network, torch.randint(255, (2, 1, 96, 80), dtype=torch.uint8), [clean] * 2
-        ).values()
-    )
+def narrow(name, num_classes=3, in_channels=None):
+    prefix = "model.network."
+    options = {k.removeprefix(prefix): v for k, v in NARROW[name].items() if k.startswith(prefix)}
+    return railzoo.create_model(name, num_classes=num_classes, in_channels=in_channels, **options)
+
+
+@pytest.mark.parametrize("name", railzoo.list_models())
+def test_every_recipe_gives_a_network_for_grey_and_colour_of_any_size(name):
+    for channels in (1, 3):
+        network = narrow(name, 4, channels).eval()
+        with torch.no_grad():
+            outputs = network(torch.rand(2, channels, 67, 45))
+        if isinstance(network, Detector):
+            assert (outputs[0].shape[::2], outputs[1].shape[::2]) == ((2, 4), (2, 4))
+            assert 0 <= outputs[1].min() <= outputs[1].max() <= 1
+        elif isinstance(network, Segmenter):
+            assert outputs.shape == (2, 4, 67, 45)
+        else:
+            assert [each.shape for each in outputs] == [(2, 4), (2, 4)]
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64, torch.bfloat16])
+@pytest.mark.parametrize("name", DETECTORS)
+def test_a_batch_of_clean_images_trains(name, dtype):
+    network = narrow(name).to(dtype)
+    clean = [{"boxes": torch.zeros(0, 4), "labels": torch.zeros(0, dtype=torch.int64)}] * 2
+    outputs = network.training_outputs(torch.rand(2, 1, 96, 80, dtype=dtype), clean)
+    total = sum(default_loss(network)(outputs, clean).values())
     total.backward()
     assert total > 0
     assert all(weight.grad.isfinite().all() for weight in network.parameters())
+
+
+def test_pretrained_weights_are_the_shipped_ones():
+    assert {"rail/fast", "bogie/fast", "bogie/fast-segmenter"} <= set(railzoo.list_models(True))
+    for name, task in (("rail/fast", "detection"), ("bogie/fast-segmenter", "segmentation")):
+        weights = railzoo.create_model(name, pretrained=True).state_dict()
+        torch.testing.assert_close(
+            dict(weights), read_checkpoint("shipped", task).stage(task).weights
+        )
+    with pytest.raises(railzoo.InputError, match="These have: rail/fast"):
+        railzoo.create_model("rail/rcnn", pretrained=True)
+
+
+def test_pretrained_weights_for_colour_see_a_grey_image_as_before():
+    grey = torch.rand(1, 1, 64, 64)
+    before, after = (railzoo.create_model("rail/fast", True, in_channels=n) for n in (1, 3))
+    torch.testing.assert_close(after(grey.repeat(1, 3, 1, 1)), before(grey), atol=1e-3, rtol=1e-3)
 
 
 def test_anchors_fit_the_boxes():
@@ -35,9 +72,9 @@ def test_anchors_fit_the_boxes():
     torch.testing.assert_close(anchors, torch.tensor([[10.0, 10], [20, 80]]), rtol=0.05, atol=0)
 
 
-def parameters(name, spec):
+def parameters(name, num_classes):
     with torch.device("meta"):
-        network = Recipe(recipe_files(name), []).model.make_network(spec)
+        network = railzoo.create_model(name, num_classes=num_classes)
     return sum(weight.numel() for weight in network.parameters())
 
 
@@ -52,26 +89,21 @@ def parameters(name, spec):
     ],
 )
 def test_sizes_are_the_published_ones(name, published):
-    coco = DataSpec(list(map(str, range(80))), SPEC.plan, SPEC.box_sizes)
-    assert parameters(f"rail/{name}", coco) == pytest.approx(published, rel=0.02)
+    assert parameters(f"rail/{name}", 80) == pytest.approx(published, rel=0.02)
 
 
 def test_the_papers_networks_have_their_sizes():
-    assert 11e6 < parameters("rail/mobilenet-yolov4", SPEC) < 0.22 * parameters("rail/yolov4", SPEC)
-    assert parameters("bogie/b-unet", PartSpec(["a"] * 16, 424, [], [])) == pytest.approx(
-        0.48e6, rel=0.02
-    )
+    assert 11e6 < parameters("rail/mobilenet-yolov4", 3) < 0.22 * parameters("rail/yolov4", 3)
+    assert parameters("bogie/b-unet", 17) == pytest.approx(0.48e6, rel=0.02)
 
 
 def test_the_fast_way_to_a_class_map_is_the_plain_one():
-    name = "bogie/fast-segmenter"
-    task = Recipe(recipe_files(name), as_flags(NARROW[name])).model
-    network = task.make_network(PartSpec(list("abc"), 64, [], [])).eval()
+    network = narrow("bogie/fast-segmenter", 4).eval()
     torch.nn.init.normal_(network.named.weight, std=99)
     pictures = torch.randint(255, (1, 32, 64, 3), dtype=torch.uint8)
     (classes, confidence), (best, plain) = (
         ArgmaxWrapper(network)(pictures),
-        network(pictures).softmax(1).max(1),
+        network(pictures.permute(0, 3, 1, 2) / 255).softmax(1).max(1),
     )
     assert len(plain.unique()) > 1
     assert (classes == plain).all()

@@ -8,7 +8,7 @@ from railzoo.core.card import StripPlan
 from railzoo.core.detections import Detections
 from railzoo.core.errors import NotInspectable
 from railzoo.core.samples import Sample
-from railzoo.data.frames import load_frames
+from railzoo.data.rail_frames import load_frames
 from railzoo.io.images import ImageReader, write_image
 from railzoo.rail.planning import fit_plan
 from railzoo.rail.strips import cut_strip
@@ -59,7 +59,7 @@ def test_the_strip_loses_no_labelled_box(real_data, name):
     labelled = read_labelled(real_data / name)
     plan = fit_plan(labelled.split("train"))
     for frame in load_frames(labelled.split("train") + labelled.split("val"), plan):
-        columns = frame.strip.from_frame(frame.sample.target.xyxy)[:, ::2]
+        columns = frame.strips[0].from_frame(frame.sample.target.xyxy)[:, ::2]
         assert ((columns >= -1) & (columns <= plan.tile_width + 1)).all()
 
 

@@ -19,7 +19,7 @@ from railzoo.data.parts import SegmentationData
 from railzoo.engine.export.graph import quantise, to_onnx
 from railzoo.engine.export.parity import choose_engines, close_enough
 from railzoo.metrics.evaluation import Evaluation, ImageResult
-from railzoo.models.segmenters import ArgmaxWrapper
+from railzoo.models.wrappers import ArgmaxWrapper, FromPixels
 from railzoo.tasks.checkpoints import Checkpoint
 from railzoo.tasks.predicting import torch_parts
 
@@ -41,7 +41,9 @@ def export_bundle(
         graph = quantise(graph, [padded(train[index].image) for index in few])
     if classifier:
         crops = np.zeros((2, 6, SIDE, SIDE), np.uint8)
-        second = to_onnx(classifier, classifier, crops, *CLASSIFIER, {0: torch.export.Dim("parts")})
+        second = to_onnx(
+            classifier, FromPixels(classifier), crops, *CLASSIFIER, {0: torch.export.Dim("parts")}
+        )
         graph = _side_by_side(graph, second)
 
     checks: list[tuple[Array, int, Any]]

@@ -15,9 +15,9 @@ from railzoo.core.detections import Array, Detections
 from railzoo.core.errors import InputError
 from railzoo.core.samples import Sample
 from railzoo.data.detection import DetectionData
-from railzoo.data.frames import Frame, load_frames
 from railzoo.data.part_boxes import PartBoxes
 from railzoo.data.parts import SegmentationData
+from railzoo.data.rail_frames import Frame, load_frames
 from railzoo.engine.export.bundles import export_bundle
 from railzoo.engine.export.graph import quantise, trace, with_card
 from railzoo.engine.export.parity import choose_engines, passes, run_trial
@@ -136,12 +136,10 @@ def _data_for(stored: Checkpoint, root: str | Path | None, mm_per_px: float | No
 def _calibration_tiles(module: DetectionData) -> list[Array]:
     samples, plan = module.labelled.split("train") or module.labelled.samples, module.spec.plan
     frames = load_frames(samples[:: 1 + len(samples) // (CALIBRATION_FRAMES + 1)], plan)
-    return [
-        tile[None, None] for frame in frames if frame.strip for tile in frame.strip.tiles(plan)[:4]
-    ]
+    return [tile[None, None] for frame in frames for tile in frame.tiles(plan)[:4]]
 
 
 def _simulated(plan: StripPlan) -> list[Frame]:
     camera, marks = Camera(np.random.default_rng(0)), lay_track(SIMULATED_FRAMES)
     pictures = (ImageReader(camera.frame(marks, index)[0]) for index in range(SIMULATED_FRAMES))
-    return [Frame(Sample(Path(), p.size, Detections.of()), cut_strip(p, plan)) for p in pictures]
+    return [Frame(Sample(Path(), p.size, Detections.of()), [cut_strip(p, plan)]) for p in pictures]

@@ -20,6 +20,7 @@ from railzoo.core.card import CARD_KEY, Card, StripPlan
 from railzoo.core.detections import Array
 from railzoo.core.errors import InputError
 from railzoo.models import Detector, Network
+from railzoo.models.wrappers import FromPixels
 from railzoo.runtime.engines import INPUT_NAME
 
 
@@ -36,7 +37,7 @@ def _silence() -> Iterator[None]:
 def trace(network: Detector, plan: StripPlan) -> bytes:
     """For one tile, with normalisation and box decoding inside."""
     tile = np.zeros((1, 1, plan.tile_length, plan.tile_width), np.uint8)
-    return to_onnx(network, network, tile, [INPUT_NAME], ["boxes", "scores"])
+    return to_onnx(network, FromPixels(network), tile, [INPUT_NAME], ["boxes", "scores"])
 
 
 @_silence()

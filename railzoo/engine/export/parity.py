@@ -8,9 +8,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from railzoo.core.boxes import iou
-from railzoo.core.detections import Array, Detections
+from railzoo.core.detections import Array
 from railzoo.core.errors import InputError
-from railzoo.data.frames import Frame
+from railzoo.data.rail_frames import Frame
 from railzoo.metrics.evaluation import Evaluation, ImageResult
 from railzoo.rail.card import ModelCard
 from railzoo.runtime.engines import ENGINES, Engine, runs_here
@@ -39,9 +39,9 @@ def run_trial(engine: Engine, frames: Sequence[Frame], card: ModelCard) -> Trial
     outputs, scored, times = [], [], []
     for frame in frames:
         started = time.perf_counter()
-        outputs.append(engine(frame.strip.tiles(card.plan)) if frame.strip else [])
+        outputs.append(engine(frame.tiles(card.plan)) if frame.strips else [])
         times.append(time.perf_counter() - started)
-        found = frame.strip.detections(outputs[-1], card.plan) if frame.strip else Detections.of()
+        found = frame.detections(outputs[-1], card.plan)
         scored.append(ImageResult(found, frame.sample.target, frame.sample.crowds))
     return Trial(outputs, Evaluation(scored, card.classes), float(np.median(times)))
 
@@ -58,7 +58,7 @@ def agreement(reference: Trial, trial: Trial, threshold: float) -> float:
             for pair in zip(reference.outputs[index], trial.outputs[index], strict=True)
             for a, b in zip(*pair, strict=True)
         )
-        for a, b in ((ours.found, theirs.found), (theirs.found, ours.found)):
+        for a, b in ((ours.preds, theirs.preds), (theirs.preds, ours.preds)):
             a = a[(a.scores >= threshold) | (a.scores == a.scores.max(initial=0))]
             like = (iou(a.xyxy, b.xyxy) >= SAME_BOX_IOU) & (a.labels[:, None] == b.labels)
             alike += list(

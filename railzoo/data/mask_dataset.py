@@ -13,7 +13,7 @@ from railzoo.core.detections import Array, Detections
 from railzoo.core.errors import InputError, NotInspectable
 from railzoo.core.masks import IGNORED, OBSTRUCTION, MaskSample, Parts, split_label, window_of
 from railzoo.core.samples import Sample, class_ids
-from railzoo.data.frames import noisy
+from railzoo.data.rail_frames import noisy
 from railzoo.io.images import ImageReader, scaled
 
 KEPT_PIXELS = 800_000_000  # about 3 GB; past it, pictures are read again

@@ -10,7 +10,7 @@ from railzoo.annotations.coco import CocoWriter
 from railzoo.bogie.simulate.edits import Edit, edited
 from railzoo.core.errors import InputError
 from railzoo.core.masks import CONDITIONS, FOREIGN, IGNORED, OBSTRUCTION, joined_label, window_of
-from railzoo.data.masks import MaskDataset
+from railzoo.data.mask_dataset import MaskDataset
 from railzoo.data.parts import SegmentationData
 from railzoo.io.files import new_folder
 from railzoo.io.images import write_image
