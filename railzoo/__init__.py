@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from railzoo.bogie.api import inspect_bogie as inspect_bogie
     from railzoo.bogie.keyframes import key_frames as key_frames
+    from railzoo.bogie.live.api import iter_bogie as iter_bogie
+    from railzoo.bogie.live.records import BlindTime as BlindTime
     from railzoo.bogie.simulate.passes import simulate_bogie as simulate_bogie
     from railzoo.core.errors import InputError as InputError
     from railzoo.data.fetch import fetch as fetch
@@ -46,6 +48,7 @@ os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
 os.environ.setdefault("OPENCV_LOG_LEVEL", "FATAL")
 
 _HOMES = {
+    "BlindTime": "bogie.live.records",
     "InputError": "core.errors",
     "Survey": "rail.survey.description",
     "check_data": "engine.checking",
@@ -60,6 +63,7 @@ _HOMES = {
     "inspect_bogie": "bogie.api",
     "inspect_rail": "rail.api",
     "iter_rail": "rail.api",
+    "iter_bogie": "bogie.live.api",
     "key_frames": "bogie.keyframes",
     "label_rail": "rail.labelling",
     "labels_from_review": "report.review",

@@ -6,9 +6,15 @@ from railzoo.core.commands import Commands, add_inspection_flags, call, calling,
 
 
 def add_commands(commands: Commands) -> None:
-    bogie = commands.add("inspect bogie", help="a video of a passing train")
-    bogie.add_argument("video", metavar="VIDEO_OR_FOLDER")
+    bogie = commands.add("inspect bogie", help="videos or a stream of passing trains")
+    bogie.add_argument(
+        "sources",
+        nargs="+",
+        metavar="SOURCE",
+        help="videos, a folder of videos or frames, or a URL",
+    )
     add_inspection_flags(bogie)
+    bogie.add_argument("--watch", action="store_true", help="examine videos as they arrive")
     bogie.add_argument("--px-per-m", type=float, help="on the train's side, for speed and length")
     bogie.add_argument("--fps", type=float, help="the rate of capture, for slow motion or a folder")
     bogie.add_argument("--min-score", type=float, help="the least chance of a fault (default: 0.5)")
@@ -58,5 +64,12 @@ def _size(text: str) -> tuple[int, int]:
 
 
 def _inspect(args: Namespace) -> int:
+    from railzoo.bogie.live.api import is_one_train
+    from railzoo.bogie.live.records import BlindTime
+
     model = call("load", args, job="bogie")
-    return exit_status(call("inspect_bogie", args, model=model).not_inspected)
+    if not args.watch and is_one_train(args.sources, args.out):
+        run = call("inspect_bogie", args, model=model, video=args.sources[0])
+        return exit_status(run.not_inspected)
+    events = call("iter_bogie", args, model=model)
+    return exit_status(sum(isinstance(e, BlindTime) or bool(e.not_inspected) for e in events))

@@ -26,6 +26,7 @@ class _Parser(argparse.ArgumentParser):
         self.set_defaults(parser=self)  # the innermost command's stays
 
     def error(self, message: str) -> NoReturn:
+        message = re.sub(r"(?<=://)\S+", "…", message)  # an address can hold a password
         known = [*self._option_string_actions]
         known += [str(choice) for action in self._actions for choice in action.choices or ()]
         typed = re.search(r"(?:invalid choice: '|unknown arguments: )([^' =]+)", message)

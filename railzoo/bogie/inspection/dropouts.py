@@ -59,6 +59,11 @@ class DropoutFilter:
         self._lost_in_view: bool | None = None  # whether it was since lost, rather than left
 
     @property
+    def last_moved_s(self) -> float:
+        """When the train was last seen to move, or came out of a dropout."""
+        return self._tracked[0]
+
+    @property
     def last_speed(self) -> float:
         """The train's speed when it was last seen to move."""
         return abs(self._tracked[1])

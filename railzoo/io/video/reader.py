@@ -15,6 +15,7 @@ from railzoo.io.files import VIDEO_SUFFIXES, find_names, is_video
 from railzoo.io.images import IMAGE_SUFFIXES, RARE_SUFFIXES, ImageReader, scaled
 from railzoo.io.video.decoder import MAX_GAP_FRAMES, Decoder, StreamInfo
 from railzoo.io.video.frames import MISSING_BEFORE, Problem, VideoFrame
+from railzoo.io.video.stream import is_url, public_name
 from railzoo.io.video.timing import frame_counter, frame_times, start_time
 
 # Other formats, such as playlists, can name further files and addresses.
@@ -44,6 +45,8 @@ class VideoReader:
         self.sparse, self.spoiled = sparse, spoiled
         self.problems: list[Problem] = []
         check_fps(fps)
+        if is_url(source):
+            raise InputError(f"{public_name(str(source))}: this takes a file, not a stream.")
         if not self.path.exists():
             raise InputError(f"{source}: no such video or folder.")
         self.names = []
@@ -100,8 +103,9 @@ class VideoReader:
     def _video(self) -> Iterator[VideoFrame]:
         options = {"format_whitelist": CONTAINERS, "protocol_whitelist": "file"}
         try:
+            self.started = start_time(self.path.absolute(), {})  # for a file that has no header
             container = av.open(str(self.path.absolute()), options=options)
-        except av.FFmpegError as error:
+        except (av.FFmpegError, OSError) as error:
             reason = f"the file is damaged, or is not a video ({error.strerror})"
             self.problems.append(Problem(0, reason))
             return
