@@ -1,4 +1,5 @@
 import csv
+import errno
 import shutil
 
 import cv2
@@ -13,6 +14,7 @@ from railzoo.bogie.inspection.numbering import vehicles
 from railzoo.bogie.inspection.rules import read_rules
 from railzoo.bogie.inspection.run import Examiner
 from railzoo.core.errors import InputError
+from railzoo.io.output import locked
 from railzoo.io.video import VideoReader
 
 
@@ -157,3 +159,22 @@ def test_a_stopped_run_keeps_the_bogies_that_it_finished(wagon, bogie_model, tmp
     again = railzoo.inspect_bogie(wagon[0], tmp_path / "out", bogie_model)
     assert (again.bogies, again.findings) == (whole.bogies, whole.findings)
     assert not (tmp_path / "out/unfinished.json").exists()
+
+
+def test_a_second_run_into_one_folder_is_refused(wagon, bogie_model, tmp_path):
+    with locked(tmp_path), pytest.raises(InputError, match="Another run is writing"):
+        railzoo.inspect_bogie(wagon[0], tmp_path, bogie_model, overwrite=True)
+
+
+def test_a_full_disk_leaves_the_earlier_result(wagon, bogie_model, tmp_path, monkeypatch):
+    def full(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    earlier = {"findings.json": "an earlier result", "parts.csv": "its parts"}
+    for name, text in earlier.items():
+        (tmp_path / name).write_text(text)
+    monkeypatch.setattr("railzoo.bogie.report.outputs.write_json", full)
+    with pytest.raises(OSError, match="No space"):
+        railzoo.inspect_bogie(wagon[0], tmp_path, bogie_model, report=False, overwrite=True)
+    assert {name: (tmp_path / name).read_text() for name in earlier} == earlier
+    assert len(railzoo.read_findings(tmp_path / "unfinished.json").bogies) == 2

@@ -144,7 +144,7 @@ class StreamReader:
             return Loss(OUTAGE, f"no connection ({why})")
 
     def _forward(self, container: Any, stream: Any) -> Loss | None:
-        is_finished = bool(container.duration) or container.size > 0
+        is_finished = bool(container.duration) or (container.size or 0) > 0
         self._queue.put(StreamInfo.of(container, stream, self._fps))
         self._has_worked = True
         try:

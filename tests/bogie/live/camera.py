@@ -17,14 +17,17 @@ USER, PASSWORD = "examiner", "s3cret-Pa55"
 ONLY_RTSP = {f"MTX_{name}": "no" for name in ("RTMP", "HLS", "WEBRTC", "SRT", "MOQ")}
 
 
-def join_passes(videos, path, gap_s, fps=30):
+def join_passes(videos, path, gap_s, fps=30, bits_per_pixel=None):
     """One video as a camera codes it, with the empty scene before each pass and after the last.
 
     Returns the frame at which each pass starts.
     """
     starts = []
     with av.open(path, "w") as container:
-        options = {"preset": "ultrafast", "crf": "20", "g": str(round(fps)), "bf": "0"}
+        options = {"g": str(round(fps)), "bf": "0"}
+        options |= (
+            {"preset": "veryfast"} if bits_per_pixel else {"preset": "ultrafast", "crf": "20"}
+        )
         stream, count = container.add_stream("libx264", round(fps), options=options), 0
 
         def add(image, times=1):
@@ -33,6 +36,7 @@ def join_passes(videos, path, gap_s, fps=30):
             if not count:
                 stream.codec_context.width = frame.width
                 stream.codec_context.height = frame.height
+                stream.codec_context.bit_rate = round((bits_per_pixel or 0) * fps * image.size / 3)
             for _ in range(times):
                 frame.pts, count = count, count + 1
                 container.mux(stream.encode(frame))
@@ -66,7 +70,7 @@ class Camera:
             "paths": {"track": {}},
         }
         self.folder, self.server = folder, None
-        self.sent = []  # when each frame was due, by `time.time`
+        self.sent = []  # when each frame of the video was due, by `time.time`
         self._closed = threading.Event()
         (folder / "mediamtx.yml").write_text(json.dumps(settings))
 
@@ -96,16 +100,18 @@ class Camera:
         self.server.kill()
         self.server.wait()
 
-    def play(self, video, speed=1, times=1, ready=lambda: True):
+    def play(self, video, speed=1, times=1, ready=lambda: True, idle_s=0):
         """Send it on a thread, which is returned. Frames go by while the server is down.
 
-        Its first second, which must be empty, is repeated until `ready()`.
+        Its first second, which must be empty, is repeated until `ready()`, and `idle_s` times
+        after each playing.
         """
-        thread = threading.Thread(target=self._play, args=(video, speed, times, ready), daemon=True)
+        args = video, speed, times, ready, idle_s
+        thread = threading.Thread(target=self._play, args=args, daemon=True)
         thread.start()
         return thread
 
-    def _play(self, video, speed, times, ready):
+    def _play(self, video, speed, times, ready, idle_s):
         with av.open(video) as source:
             template = source.streams.video[0]
             fps = round(float(template.average_rate))
@@ -116,6 +122,7 @@ class Camera:
                     yield from ((packet, False) for packet in packets[:fps])
                 for _ in range(times):
                     yield from ((packet, True) for packet in packets)
+                    yield from ((packet, False) for packet in packets[:fps] * idle_s)
 
             target, started = None, time.time()
             for number, ((content, is_key), counts) in enumerate(schedule()):
