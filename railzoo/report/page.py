@@ -1,6 +1,7 @@
 """HTML pages: each is one file that works offline."""
 
 from base64 import b64encode
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,16 @@ def write_page(template: str, path: Path, **values: Any) -> None:
 
     It is written as it is made, so memory does not grow with pictures that an iterator gives.
     """
+    with (
+        atomic_write(path) as partial,
+        partial.open("w", encoding="utf-8", errors="replace") as file,
+    ):
+        file.writelines(_environment().get_template(template).generate(**values))
+
+
+@cache
+def _environment() -> Any:
+    """Kept, since it holds the compiled templates and a live run rewrites its page often."""
     import jinja2  # it takes a tenth of a short run to load
 
     environment = jinja2.Environment(
@@ -24,11 +35,7 @@ def write_page(template: str, path: Path, **values: Any) -> None:
     )
     environment.globals["import_map"] = import_map
     environment.filters["sentence"] = sentence
-    with (
-        atomic_write(path) as partial,
-        partial.open("w", encoding="utf-8", errors="replace") as file,
-    ):
-        file.writelines(environment.get_template(template).generate(**values))
+    return environment
 
 
 def import_map(*folders: str) -> dict[str, dict[str, str]]:

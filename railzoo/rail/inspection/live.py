@@ -24,7 +24,7 @@ STOPPED = "stopped", "stopped: the run was ended before this frame's turn. Start
 BATCH_FRAMES = 64  # between two looks at the folder
 GRACE_S = 5.0  # for the frames that still wait when the run is asked to stop
 BEHIND_S, REMIND_S = 2.0, 30.0  # of waiting work, before it is said; and between two such warnings
-UPDATE_SHARE, MIN_UPDATE_S = 0.25, 0.2  # of the time for rewriting results, and their least age
+UPDATE_SHARE, MIN_UPDATE_S = 0.25, 0.2  # of a core for rewriting results, and their least age
 UNSETTLED_FRAMES = 16  # whose findings may still change, in a run with positions
 
 
@@ -132,10 +132,9 @@ class Watch:
         if self._writing and self._writing.done():
             writing, self._writing = self._writing, None
             writing.result()
-        started = time.monotonic()
-        if self._writing or not self._stale or started < self._update_due:
+        if self._writing or not self._stale or time.monotonic() < self._update_due:
             return
-        self._stale = False
+        self._stale, started = False, time.thread_time()
         try:
             inspection = self._run.preview()
         except InputError as error:
@@ -150,16 +149,16 @@ class Watch:
                 f for f in inspection.findings if newest.isdisjoint(b.frame for b in f.boxes)
             )
             yield from self.feed.tell(settled)
-        self._writing = writer.submit(self._write, inspection, time.monotonic() - started)
+        self._writing = writer.submit(self._write, inspection, time.thread_time() - started)
 
     def _write(self, inspection: Inspection, preview_s: float) -> None:
-        started = time.monotonic()
+        started, cpu_before = time.monotonic(), time.thread_time()
         try:
             if self.publish:
                 self.publish(inspection)
         except PermissionError as error:  # as when a table is open in Excel
             return self._try_later(f"{error.filename} cannot be replaced. Close it.")
-        took_s = preview_s + time.monotonic() - started
+        took_s = preview_s + time.thread_time() - cpu_before
         self._update_due = started + max(MIN_UPDATE_S, took_s / UPDATE_SHARE)
 
     def _try_later(self, reason: str) -> None:
