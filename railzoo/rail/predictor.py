@@ -13,6 +13,7 @@ from railzoo.rail.familiarity import is_familiar
 from railzoo.rail.geometry import Rail
 from railzoo.rail.marks import mark_detections
 from railzoo.rail.quality import DAMAGE_CLASSES, Appearance, Stretch
+from railzoo.rail.quality.checks import StripCheck, check_strip
 from railzoo.rail.strips import Strip, cut_strips
 from railzoo.runtime.engines import Engine, start_engine
 
@@ -64,20 +65,33 @@ class RailDetector:
     ) -> list[Prediction]:
         """As `predict`, for each rail apart, in their order across the frame."""
         threshold = self.card.threshold if min_score is None else min_score
-        strips = cut_strips(ImageReader(image), self.card.plan, head_px=head_px)
-        return [self._predict_strip(strip, threshold) for strip in strips]
+        reader = ImageReader(image)
+        strips = cut_strips(reader, self.card.plan, head_px=head_px)
+        return [self._predict_strip(strip, reader, threshold) for strip in strips]
 
-    def _predict_strip(self, strip: Strip, threshold: float) -> Prediction:
+    def _predict_strip(self, strip: Strip, reader: ImageReader, threshold: float) -> Prediction:
         plan = self.card.plan
         outputs, familiar = self.engine(strip.tiles(plan)), is_familiar(strip, self.card)
         if familiar:
             preds = strip.detections(outputs, plan, threshold)
         else:
             preds = mark_detections(strip, outputs, self.card, threshold)
-        names = [self.card.classes[label] for label in preds.labels]
-        blind = [] if plan.upright_only else strip.blind_stretches()
+        check = StripCheck([], [], None)
+        if not plan.upright_only:  # those images are not of rails
+            sure = preds.xyxy[preds.scores >= self.card.threshold]
+            check = check_strip(strip, plan.head_width, reader, sure)
+        classes = self.classes
+        preds = check.amend(preds, classes, self.card)
+        names = [classes[label] for label in preds.labels]
         return Prediction(
-            preds, names, blind, strip.rail, strip.frame_size, strip=strip, familiar=familiar
+            preds,
+            names,
+            check.blind,
+            strip.rail,
+            strip.frame_size,
+            check.appearance,
+            strip,
+            familiar,
         )
 
 

@@ -14,7 +14,7 @@ from railzoo.core.errors import NotInspectable
 from railzoo.io.images import ImageReader
 from railzoo.rail.geometry import Rail, Straightening, across_and_along, lies_sideways
 from railzoo.rail.localisation import find_rails
-from railzoo.rail.quality import Stretch, blind_stretches, require_exposed
+from railzoo.rail.quality import require_exposed
 from railzoo.rail.tiles import cut_tiles, join_tiles
 
 MAX_ZOOM = 4
@@ -96,15 +96,6 @@ class Strip:
             for edge in (self.rail.start, self.rail.stop)
         )
         return start, stop
-
-    def blind_stretches(self) -> list[Stretch]:
-        """Stretches that show nothing, in frame pixels along the rail."""
-        start, stop = self.head
-        inset = (stop - start) // 8  # the found edges are a little outside the head
-        return [
-            Stretch(cause, round(a / self.zoom[1]), round(b / self.zoom[1]))
-            for cause, a, b in blind_stretches(self.pixels[:, start + inset : stop - inset])
-        ]
 
 
 def on_head(xyxy: Array, centre: float | Array, width: float | Array) -> Array:

@@ -48,12 +48,6 @@ def test_a_frame_that_shows_no_rail_is_refused(pixels, cause):
     assert refusal.value.cause == cause
 
 
-def test_glare_is_located_and_a_joint_is_not_taken_for_darkness():
-    pixels = rail_picture((800, 600), (340, 460))
-    pixels[100:180], pixels[400:420] = 255, 0
-    assert cut_strip(ImageReader(pixels), PLAN).blind_stretches() == [("glare", 100, 180)]
-
-
 @pytest.mark.parametrize("name", ["rail400", "rsdds-type1"])
 def test_the_strip_loses_no_labelled_box(real_data, name):
     labelled = read_labelled(real_data / name)

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Protocol
 
 from railzoo.rail.card import ModelCard
-from railzoo.rail.continuity import RunJudge
+from railzoo.rail.continuity import RunJudge, SeamJudge
 from railzoo.rail.familiarity import CameraJudge
 from railzoo.rail.findings import RailRecord
 
@@ -23,7 +23,7 @@ class Stage(Protocol):
 
 def make_stages(card: ModelCard, min_score: float) -> list[Stage]:
     """Fresh stages for one rail, in the order in which they run."""
-    return [RunJudge(), CameraJudge(card)]
+    return [RunJudge(), SeamJudge(), CameraJudge(card)]
 
 
 class StageChain:

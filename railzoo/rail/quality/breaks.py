@@ -1,0 +1,103 @@
+"""Find breaks and missing lengths of head, with no network."""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from railzoo.rail.quality.appearance import BREAK, HEAD_DAMAGE, SOUND
+from railzoo.rail.quality.crossings import (
+    DIPPED_GAP,
+    EVEN,
+    JOINT_GAP,
+    Crossing,
+    find_crossings,
+    may_be_crossed,
+)
+from railzoo.rail.quality.head import Patch
+from railzoo.rail.quality.shades import BRIGHT, HeadProfile
+
+FAINT = 0.75  # the shade of a hairline crack, looked for only where something has been seen
+MIN_LIT_WIDTH = 0.2  # head widths. What crosses a narrower band is an ordinary defect
+MAX_BRIGHT_GAP = 0.4  # head widths: a longer bright band is glare or snow, not fresh metal
+MIN_BRIGHT_STRAY = 0.01  # head widths: a straighter one is the shine on a weld
+SHADOW = 0.33  # the least shade of steel that only has less light on it
+
+Lines = tuple[int, int]
+BedTest = Callable[[int, int], bool]
+
+
+def find_breaks(
+    profile: HeadProfile, suspects: list[Lines], skew: float, bed_shows: BedTest
+) -> list[Patch]:
+    """Breaks, and other damage that crosses the head, in the view's pixels.
+
+    Args:
+        profile: Of the view to search.
+        suspects: The first and last lines of each stretch to search.
+        skew: The slope that straightening a slanted rail gave to a square joint.
+        bed_shows: Whether the camera still saw the track bed between two lines.
+    """
+    columns = profile.view.columns(profile.whole)
+    patches: list[Patch] = []
+    joints: list[Crossing] = []
+    for band in _crossings(profile, suspects, skew):
+        if any(band.top <= known.bottom + 4 and known.top <= band.bottom + 4 for known in joints):
+            continue  # the shine on a joint's rail ends
+        if band.is_joint:
+            joints.append(band)
+        elif label := _label(band, profile, bed_shows):
+            patches.append(Patch(label, columns.start, band.top, columns.stop, band.bottom))
+    return patches
+
+
+def _crossings(profile: HeadProfile, suspects: list[Lines], skew: float) -> Iterator[Crossing]:
+    """The dark bands, then the bright ones. Those show only beside the polished running band."""
+    margin = 2 * profile.view.block
+    top = max(0, min(start for start, _ in suspects) - margin)
+    lines = slice(top, max(stop for _, stop in suspects) + margin)
+    dark = list(_bands(profile, lines, profile.core, profile.dark, skew))
+    yield from dark
+    for start, stop in suspects:
+        if not any(band.top < stop and band.bottom > start for band in dark):
+            near = slice(max(0, start - margin), stop + margin)
+            faint = _bands(profile, near, profile.core, FAINT, skew)
+            yield from (band for band in faint if band.gap <= JOINT_GAP and band.evenness >= 0.65)
+    yield from _bands(profile, lines, profile.dim, BRIGHT, skew)
+
+
+def _bands(
+    profile: HeadProfile, lines: slice, tracks: slice, limit: float, skew: float
+) -> Iterator[Crossing]:
+    """What crosses these tracks with a shade beyond `limit`."""
+    view, beyond = profile.view, np.less if limit < 1 else np.greater
+    if (tracks.stop - tracks.start) * view.step < MIN_LIT_WIDTH * view.unit:
+        return
+    if not may_be_crossed(beyond(view.tracks[tracks, lines], profile.grey_at(limit, tracks))):
+        return
+    around = profile.whole if limit < 1 else tracks
+    shade = profile.shade(lines, around)
+    core = view.columns(slice(tracks.start - around.start, tracks.stop - around.start))
+    for band in find_crossings(shade, beyond(shade, int(limit * SOUND)), core, view.unit, skew):
+        yield band._replace(top=lines.start + band.top, bottom=lines.start + band.bottom)
+
+
+def _label(band: Crossing, profile: HeadProfile, bed_shows: BedTest) -> str | None:
+    """What a band that is no joint is. None for light, shade, and the camera's own faults."""
+    if len(band.steps) < 2 and (band.gap <= DIPPED_GAP or not band.severs):
+        return None  # on the seam, where it is judged with the next frame
+    if band.shade > 1:
+        clean = band.severs and band.evenness >= EVEN and len(band.steps) == 2
+        return (
+            BREAK
+            if clean and band.stray > MIN_BRIGHT_STRAY and band.gap <= MAX_BRIGHT_GAP
+            else None
+        )
+    smooth = band.roughness < 2 * profile.texture + 0.03
+    if band.gap > JOINT_GAP and band.shade >= SHADOW and smooth:
+        return None
+    # A wide gap with square ends is also what a lamp or a camera leaves when it fails.
+    if (band.square or len(band.steps) < 2) and not bed_shows(band.top, band.bottom):
+        return None
+    if band.severs:
+        return BREAK
+    return HEAD_DAMAGE if band.is_damage else None
