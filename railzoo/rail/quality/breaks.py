@@ -6,6 +6,7 @@ import numpy as np
 
 from railzoo.rail.quality.appearance import BREAK, HEAD_DAMAGE, SOUND
 from railzoo.rail.quality.crossings import (
+    CROOKED,
     DIPPED_GAP,
     EVEN,
     JOINT_GAP,
@@ -19,7 +20,6 @@ from railzoo.rail.quality.shades import BRIGHT, HeadProfile
 FAINT = 0.75  # the shade of a hairline crack, looked for only where something has been seen
 MIN_LIT_WIDTH = 0.2  # head widths. What crosses a narrower band is an ordinary defect
 MAX_BRIGHT_GAP = 0.4  # head widths: a longer bright band is glare or snow, not fresh metal
-MIN_BRIGHT_STRAY = 0.01  # head widths: a straighter one is the shine on a weld
 SHADOW = 0.33  # the least shade of steel that only has less light on it
 
 Lines = tuple[int, int]
@@ -41,8 +41,9 @@ def find_breaks(
     patches: list[Patch] = []
     joints: list[Crossing] = []
     for band in _crossings(profile, suspects, skew):
-        if any(band.top <= known.bottom + 4 and known.top <= band.bottom + 4 for known in joints):
-            continue  # the shine on a joint's rail ends
+        beside = any(band.top <= j.bottom + 4 and j.top <= band.bottom + 4 for j in joints)
+        if beside and (band.shade > 1 or not band.severs):
+            continue  # the shine and shade on a joint's rail ends
         if band.is_joint:
             joints.append(band)
         elif label := _label(band, profile, bed_shows):
@@ -89,7 +90,7 @@ def _label(band: Crossing, profile: HeadProfile, bed_shows: BedTest) -> str | No
         clean = band.severs and band.evenness >= EVEN and len(band.steps) == 2
         return (
             BREAK
-            if clean and band.stray > MIN_BRIGHT_STRAY and band.gap <= MAX_BRIGHT_GAP
+            if clean and band.stray > CROOKED and band.gap <= MAX_BRIGHT_GAP
             else None
         )
     smooth = band.roughness < 2 * profile.texture + 0.03

@@ -13,6 +13,7 @@ MIN_SPAN = 0.88  # of the columns that are surely on the head
 MAX_CLIMB = 7  # lines, from one traced column to the next but one
 JOINT_GAP, DIPPED_GAP = 0.16, 0.32  # head widths: the most, and with the shade on dipped rail ends
 JOINT_STRAY = (0.55, 0.95), (0.014, 0.002)  # the most, by how alike its edges' steps are
+CROOKED = 0.0112  # head widths: a band that strays less, and is not sharp, is a worn joint or a weld
 JOINT_SKEW = 0.04  # lines for each column
 EVEN = 0.78  # a crack is about as wide all along
 NEIGHBOURS = np.ones((3, 3), np.uint8)
@@ -56,7 +57,8 @@ class Crossing(NamedTuple):
     @property
     def is_damage(self) -> bool:
         """Whether, if it does not sever the head, it is still too sharp and wide to be a stain."""
-        return self.shade < 1 and self.reach >= 0.7 and min(self.steps) >= 0.25
+        crooked = self.stray > CROOKED or self.gap > DIPPED_GAP
+        return self.shade < 1 and crooked and self.reach >= 0.7 and min(self.steps) >= 0.25
 
 
 def may_be_crossed(unlike: Array) -> bool:
