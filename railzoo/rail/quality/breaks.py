@@ -88,11 +88,7 @@ def _label(band: Crossing, profile: HeadProfile, bed_shows: BedTest) -> str | No
         return None  # on the seam, where it is judged with the next frame
     if band.shade > 1:
         clean = band.severs and band.evenness >= EVEN and len(band.steps) == 2
-        return (
-            BREAK
-            if clean and band.stray > CROOKED and band.gap <= MAX_BRIGHT_GAP
-            else None
-        )
+        return BREAK if clean and band.stray > CROOKED and band.gap <= MAX_BRIGHT_GAP else None
     smooth = band.roughness < 2 * profile.texture + 0.03
     if band.gap > JOINT_GAP and band.shade >= SHADOW and smooth:
         return None

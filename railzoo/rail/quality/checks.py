@@ -37,19 +37,21 @@ class StripCheck:
     blind: list[Stretch]
     damage: list[Patch]
     appearance: Appearance | None
+    sideways: bool = False
 
     def amend(self, preds: Detections, classes: list[str], card: ModelCard) -> Detections:
         """The network's `preds` with the damage, breaks first. Labels are indices in `classes`.
 
         Damage replaces the dirt or joint that the network took it for, and a break replaces a
-        plain defect too. Other damage is left out where the network is sure of a defect.
+        plain defect too. Other damage is left out where the network is sure of a defect. No dirt
+        or joint is reported in a blind stretch: lost lines look like a joint.
         """
+        if self.blind and len(preds):
+            preds = preds[~(_are_harmless(preds, classes, card) & self._unseen(preds))]
         added = []
         for patch in self.damage:
             shared, areas = _shared_areas(preds.xyxy, patch), preds.sizes.prod(1)
-            harmless = np.array(
-                [classes[label] in card.not_defects for label in preds.labels], bool
-            )
+            harmless = _are_harmless(preds, classes, card)
             covers, within = shared >= SAME_THING * patch.area, shared >= SAME_THING * areas
             if patch.label == BREAK:
                 preds = preds[~((harmless & (covers | within)) | (covers & within))]
@@ -60,6 +62,14 @@ class StripCheck:
             score = SCORES[patch.label]
             added.append(Detections.of([patch[1:]], [classes.index(patch.label)], [score]))
         return Detections.join([*added, preds]) if added else preds
+
+    def _unseen(self, preds: Detections) -> Array:
+        lines = preds.centres[:, 0 if self.sideways else 1]
+        return np.any([(start <= lines) & (lines < stop) for _, start, stop in self.blind], axis=0)
+
+
+def _are_harmless(preds: Detections, classes: list[str], card: ModelCard) -> Array:
+    return np.array([classes[label] in card.not_defects for label in preds.labels], bool)
 
 
 def check_strip(strip: Strip, unit: float, image: ImageReader, seen: Array) -> StripCheck:
@@ -102,7 +112,7 @@ def check_strip(strip: Strip, unit: float, image: ImageReader, seen: Array) -> S
     for patch in _merged(patches):
         xyxy = clip(strip.to_frame(shrink * np.array([patch[1:]], float)), strip.frame_size)
         damage.append(Patch(patch.label, *xyxy[0].round().astype(int).tolist()))
-    return StripCheck(blind, damage, looks[0])
+    return StripCheck(blind, damage, looks[0], strip.rail.sideways)
 
 
 def _check_view(

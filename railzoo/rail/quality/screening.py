@@ -18,7 +18,7 @@ SAMPLE = 12  # lines that give the usual profile
 LIT = 0.25  # of the head's brightest column: a dimmer one cannot show a hole
 DARK_RANGE = 0.54, 0.72  # the shade under which a pixel is not steel: on a rough head, a smooth one
 BRIGHT, HOLLOW = 1.5, 0.4  # the shade over which it is not, and that which a hollow reaches
-CROSSING, BRIGHT_CROSSING = 0.85, 0.35  # of the lit columns
+CROSSING, BRIGHT_CROSSING = 0.88, 0.38  # of the lit columns that are surely on the head
 LENGTHWISE, EDGE_WANDER = 1.0, 0.16  # head widths
 END_LENGTH, END_SPAN = 0.75, 0.25  # head widths kept of an end, if a part this wide reaches it
 # As shares of the frame's usual: the least of its profile and detail, and the most light.
@@ -47,9 +47,11 @@ def screen(strip: Array, columns: Columns, unit: float, line_px: float) -> Scree
     usual = sample[:, sample.shape[1] * 2 // 3] + 1
     appearance, blind = _judge_light(small, usual, core, unit, line_px)
 
-    steel = usual[core].tolist()
-    least = LIT * max(steel)
-    lit = [index for index, grey in enumerate(steel, core.start) if grey >= least]
+    greys, shoulder = usual.tolist(), (core.stop - core.start) // 6  # out to the head's edges
+    least = LIT * max(greys[core])
+    head = range(max(0, core.start - shoulder), min(core.stop + shoulder, len(greys)))
+    lit = [column for column in head if greys[column] >= least]
+    across = min(lit[-1] + 1, core.stop) - max(lit[0], core.start)
     usual = usual[lit[0] : lit[-1] + 1]
     # A split or spall as long as the frame is a valley in the usual profile.
     banks = np.minimum(np.maximum.accumulate(usual), np.maximum.accumulate(usual[::-1])[::-1])
@@ -59,7 +61,7 @@ def screen(strip: Array, columns: Columns, unit: float, line_px: float) -> Scree
     unlike = cv2.bitwise_not(cv2.inRange(shade, (dark,), (BRIGHT,)))
     for first, top, last, bottom in _large_parts(unlike):
         part, width = shade[top:bottom, first:last], last - first
-        if _may_cross(part, dark, len(usual)):
+        if _may_cross(part, dark, across):
             crossed.append((2 * top, 2 * bottom))
         if (first == 0 or last == len(usual)) and 2 * width < EDGE_WANDER * unit < len(part):
             continue
@@ -67,12 +69,12 @@ def screen(strip: Array, columns: Columns, unit: float, line_px: float) -> Scree
             hollow = quantile(part.min(1), 0.6) < max(HOLLOW, dark - 0.2)
         if width >= END_SPAN * len(usual) and len(part) < 3 * width:
             ends |= {top, bottom}
-    head, count = strip[:, left + 2 * lit[0] : left + 2 * lit[-1] + 2], round(END_LENGTH * unit)
+    pixels, count = strip[:, left + 2 * lit[0] : left + 2 * lit[-1] + 2], round(END_LENGTH * unit)
     inner, least = slice(len(usual) // 8, -(len(usual) // 8) or None), END_SPAN * len(usual) / 2
     if 0 in ends or np.count_nonzero(unlike[0, inner]) >= least:
-        appearance.first = _end(head[:count], usual, unit)
+        appearance.first = _end(pixels[:count], usual, unit)
     if len(shade) in ends or np.count_nonzero(unlike[-1, inner]) >= least:
-        appearance.last = _end(head[-count:], usual, unit)
+        appearance.last = _end(pixels[-count:], usual, unit)
     return Screening(appearance, blind, crossed, hollow)
 
 
