@@ -19,6 +19,7 @@ MEMORY, LEAST_KNOWN = 8, 2  # frames: that are remembered or held, and that make
 MIN_DETAIL, MIN_LIGHT, MIN_CONTRAST, MIN_GRAIN, MIN_WIDTH = 0.35, 0.25, 0.55, 0.3, 0.62
 # A frame with more detail than this, or contrast, as shares of its grey, shows defects in any run.
 AMPLE_DETAIL, AMPLE_CONTRAST = 0.025, 0.6
+AMPLE_GREYS, AMPLE_GRAIN = 24, 0.2  # nor is it doubtful, with this contrast and this grain
 STEADY = 0.8  # the least width of the remembered heads, as a share of the most
 
 
@@ -123,7 +124,8 @@ class SeamJudge:
 def _is_doubtful(look: Appearance | None) -> bool:
     if not look:
         return False
-    return look.detail < AMPLE_DETAIL or look.contrast < AMPLE_CONTRAST * look.level
+    faint = look.contrast < max(AMPLE_CONTRAST * look.level, AMPLE_GREYS)
+    return faint or look.detail < AMPLE_DETAIL or look.grain < AMPLE_GRAIN
 
 
 def _across_seam(before: RailRecord, after: RailRecord) -> tuple[RailRecord, RailRecord]:

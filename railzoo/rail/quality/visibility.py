@@ -28,7 +28,7 @@ NEAR_WHITE = 170  # a head with no grain is taken for snow only in the top third
 # As shares of the frame's own: the least light, detail and contrast, and the most light.
 MIN_LIGHT, MIN_DETAIL, MIN_CONTRAST, MAX_LIGHT = 0.25, 0.33, 0.4, 1.7
 LEAST_SHARES = np.array([MIN_LIGHT, MIN_CONTRAST, MIN_DETAIL, MIN_DETAIL], np.float32)[:, None]
-MIN_CLEAR = 0.12  # of a frame: with less, there is nothing to judge it against
+MIN_CLEAR = 0.08  # of a frame: with less, there is nothing to judge it against
 SHORTEST, SOFT = 0.2, 0.5  # head widths: of a blind stretch, and of one that is only soft
 CLIPPED_SHARE = 0.9  # of the head's width
 
@@ -66,6 +66,9 @@ class Visibility:
         """`damaged` blocks are no measure of the others, nor blind for being unlike them."""
         self.view, self.clear = view, np.ones(len(view.level), bool)
         self._spans = _marked(_unlike_steel(view), self.clear)
+        if self.clear.any() and any(span[0] in (GLARE, COVERED) for span in self._spans):
+            brighter = view.level > MAX_LIGHT * quantile(view.level[self.clear], 0.15)
+            self._spans += _marked([(COVERED, brighter & self.clear, 1)], self.clear)  # more of it
         if np.count_nonzero(self.clear) < max(view.blocks(SOFT), MIN_CLEAR * len(self.clear)):
             cause: str | None = _longest(self._spans)[0]
         else:
