@@ -8,7 +8,7 @@ import numpy as np
 from railzoo.core.detections import Array
 from railzoo.rail.quality.appearance import HEAD_DAMAGE
 from railzoo.rail.quality.head import Patch, quantile
-from railzoo.rail.quality.shades import HeadProfile
+from railzoo.rail.quality.shades import HeadProfile, less
 
 Box = tuple[int, int, int, int]
 
@@ -38,7 +38,7 @@ def _splits(profile: HeadProfile, clear: Array) -> Iterator[Box]:
     """Thin, dark lines. They are judged against their two sides, so they may fill the frame."""
     view, columns = profile.view, profile.view.columns(profile.whole)
     step = max(1, view.block // 2)
-    lines = cv2.subtract(cv2.transpose(view.pixels[::step, columns]), (profile.black,))
+    lines = less(cv2.transpose(view.pixels[::step, columns]), profile.black)
     sides = _filled(lines, SPLIT_WIDTH * view.unit)
     limit = cv2.addWeighted(sides, 0.6, sides, 0, -0.1 * profile.typical)
     mask = cv2.compare(lines, limit, cv2.CMP_LT)

@@ -87,7 +87,7 @@ def _judge_light(
     weights[0] = usual - sum(greys) / len(greys)  # how much of the usual profile a line has
     weights[1, core] = 1 / len(greys[core])
     weights[2] = 1 / len(greys)
-    figures = np.empty((4, len(small) - 1), np.float32)
+    figures: Array = np.empty((4, len(small) - 1), np.float32)
     np.matmul(weights[:2], small[1:].T, out=figures[:2])
     np.matmul(weights[1:], cv2.absdiff(small[1:], small[:-1]).T, out=figures[2:])
     flattest = float(np.abs(figures[0]).min())

@@ -58,7 +58,7 @@ class HeadProfile:
     @cached_property
     def greys(self) -> Array:
         """The whole view, counted from black: (lines, columns), uint8."""
-        return cv2.subtract(self.view.pixels, (self.black,))
+        return less(self.view.pixels, self.black)
 
     def shade(self, lines: slice, tracks: slice) -> Array:
         """Every column of these lines as uint8, in which a column's usual grey is `SOUND`."""
@@ -70,6 +70,11 @@ class HeadProfile:
         lines = np.flatnonzero(self.blocks) * self.view.block
         usual = np.sort(self.greys[lines], axis=0, kind="stable")[len(lines) // 2]
         return np.asarray(np.float32(SOUND) / np.maximum(usual, 1))
+
+
+def less(image: Array, grey: int) -> Array:
+    """A uint8 image with `grey` taken off, down to 0."""
+    return np.asarray(np.maximum(image, grey) - grey)
 
 
 def _steady(ranked: Array) -> bool:
