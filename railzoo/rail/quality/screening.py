@@ -109,7 +109,7 @@ def _judge_light(
         or detail[1] < max(PLAIN_DETAIL[0], PLAIN_DETAIL[1] * level)
         or contrast < PLAIN_CONTRAST * level
     )
-    return Appearance(*looks), blind
+    return Appearance(*(round(figure, 4) for figure in looks)), blind  # type: ignore[arg-type]
 
 
 def _large_parts(mask: Array) -> Iterator[tuple[int, int, int, int]]:

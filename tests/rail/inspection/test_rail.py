@@ -116,7 +116,7 @@ def test_a_killed_run_resumes_with_the_same_findings(track, shipped, tmp_path, m
         [sys.executable, "-m", "railzoo", "inspect", "rail", frames, "--out", out]
     ) as process:
         while process.poll() is None and not (
-            (out / JOURNAL).exists() and (out / JOURNAL).stat().st_size > 9000
+            (out / JOURNAL).exists() and (out / JOURNAL).read_bytes().count(b"\n") > 50
         ):
             time.sleep(0.002)
         process.kill()
