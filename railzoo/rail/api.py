@@ -173,7 +173,7 @@ def _finished_files(
 
 def _shows_no_rail(inspection: Inspection) -> bool:
     """Whether every frame could be read and was well lit, and yet held no rail."""
-    causes = {gap.cause for gap in inspection.not_inspected} - {"not followed"}
+    causes = {gap.cause for gap in inspection.not_inspected} - {"not followed", "too small"}
     return causes == {"no rail"} and not inspection.coverage.inspected_px
 
 
