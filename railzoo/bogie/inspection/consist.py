@@ -37,11 +37,10 @@ def consist_of(given: str | Path | None, name: str) -> Consist | None:
     """The list in `given`; or if that is a folder, in its file called `name`, if there is one."""
     if not given:
         return None
-    path: Path | None = Path(given).expanduser()
-    if path and path.is_dir():
+    if (path := Path(given).expanduser()).is_dir():
         named = [path / f"{name}{suffix}" for suffix in CONSIST_SUFFIXES]
-        path = next(filter(Path.is_file, named), None)
-    return path and Consist(source=path.name, vehicles=read_consist(path))
+        return consist_of(next(filter(Path.is_file, named), None), name)
+    return Consist(source=path.name, vehicles=read_consist(path))
 
 
 def _column_below_heading(rows: list[list[str]]) -> list[str] | None:

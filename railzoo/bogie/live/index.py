@@ -1,7 +1,7 @@
 """The index of passes, as a page and as CSV."""
 
 import logging
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -36,6 +36,7 @@ def write_index(
         passes=in_order[::-1],
         blind_times=blind_times[::-1],
         earlier=earlier,
+        actions=Counter(finding.action for record in passes for finding in record.findings),
         shown=SHOWN_ROWS,
         describe=describe,
     )

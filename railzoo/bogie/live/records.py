@@ -66,7 +66,7 @@ class PassRecord(Struct, kw_only=True):
         self.side_seen, self.bogies = run.train.side_seen, len(run.bogies)
         self.vehicles = run.bogies[-1].vehicle if run.bogies else 0
         self.vehicle_ids = run.consist.vehicles if run.consist and run.consist.matches else []
-        self.unfamiliar = run.unfamiliar and run.unfamiliar.command
+        self.unfamiliar = run.unfamiliar.command if run.unfamiliar else None
         self.findings = [
             FindingNote(**{key: getattr(finding, key) for key in FindingNote.__struct_fields__})
             for finding in run.findings

@@ -66,12 +66,13 @@ class StreamWatch:
 
     def _follow(self, connection: Connection) -> Iterator[Examination | BlindTime]:
         self._connection = connection
-        cutter = self._cutter = TrainCutter(self._frames(connection), self._while_idle)
-        while lead := cutter.wait():
+        cutter = self._cutter = TrainCutter(self._frames(connection))
+        for lead in cutter:
             self._list_problems()
-            run = self._examine(lead)
+            if not lead:
+                self._while_idle()
             yield from self._drain()
-            if run:
+            if lead and (run := self._examine(lead)):
                 yield run
         self._list_problems()
         if not self._loss:  # or it gave no frame at all
@@ -127,8 +128,7 @@ class StreamWatch:
         problems.clear()
 
     def _while_idle(self) -> None:
-        self._list_problems()
-        if blind := self._cutter.blind_since:
+        if blind := self._cutter.blindness.ongoing:
             if not self.logbook.blind_now:
                 log.warning("%s: %s.", self.reader.title, blind[0])
                 self._show_blind(self._time_of(blind[1]), BLIND, blind[0])
@@ -137,7 +137,7 @@ class StreamWatch:
 
     def _list_problems(self) -> None:
         """Those from while no train was in view."""
-        for problems in (self._connection.problems, self._cutter.problems):
+        for problems in (self._connection.problems, self._cutter.blindness.problems):
             while problems:
                 problem = problems.pop(0)
                 start, end = map(self._time_of, problem.seconds or (0, 0))

@@ -109,13 +109,17 @@ def _earlier_pass(path: Path, service: Service) -> tuple[PassRecord | None, bool
     """The pass that this video was taken for before, and whether nothing is left to do for it."""
     file = _identify(path)
     for record in reversed(service.logbook.passes.values()):
-        if not record.file or Path(record.file.path).name != Path(file.path).name:
+        if not (then := record.file):
             continue
-        if (record.file.size, record.file.digest) == (file.size, file.digest):
-            return record, record.status != BEGUN and not service.overwrite
-        begins_alike = record.file.digest == file.digest or record.file.size < DIGESTED.stop
-        was_cut_off = record.status != "complete" and record.file.size <= file.size
-        if record.file.path == file.path and begins_alike and was_cut_off:
+        if (then.size, then.digest) == (file.size, file.digest):
+            is_the_same = (
+                Path(then.path).name == Path(file.path).name or not Path(then.path).exists()
+            )
+            if is_the_same:
+                return record, record.status != BEGUN and not service.overwrite
+        was_a_stub = then.size < DIGESTED.stop and record.status != "complete"
+        has_grown = then.size <= file.size and (then.digest == file.digest or was_a_stub)
+        if then.path == file.path and has_grown:
             return record, False
     return None, False
 

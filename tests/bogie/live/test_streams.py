@@ -11,7 +11,8 @@ import pytest
 
 import railzoo
 from railzoo.bogie.findings import Examination
-from railzoo.bogie.live.cutting import BLANK, RESTLESS, TrainCutter
+from railzoo.bogie.live.blindness import BLANK, RESTLESS, STUCK, Blindness
+from railzoo.bogie.live.cutting import TrainCutter
 from railzoo.bogie.live.records import timestamp_of
 from railzoo.cli.main import main
 from railzoo.core.errors import InputError
@@ -111,16 +112,24 @@ def test_an_address_is_shown_without_its_secrets(url, shown):
 @pytest.mark.parametrize("step", [1, 12, 60])
 def test_a_train_is_noticed_with_the_empty_scene_before_it(step):
     images = [SCENERY] * 100 + passing(step)
-    lead = TrainCutter(as_frames(images), lambda: None).wait()
+    lead = next(filter(None, TrainCutter(as_frames(images))))
     assert (images[lead[0].index] == SCENERY).all()
 
 
 def test_a_stream_with_no_train_says_when_it_showed_nothing():
     snow = [noisy(128, 60) for _ in range(60)]
     images = [SCENERY] * 60 + [np.zeros_like(SCENERY)] * 60 + [SCENERY] * 60 + snow + [SCENERY] * 60
-    cutter = TrainCutter(as_frames(images), lambda: None)
-    assert cutter.wait() is None
-    assert [(problem.reason, problem.seconds) for problem in cutter.problems] == [
+    cutter = TrainCutter(as_frames(images))
+    assert not any(cutter)
+    assert [(problem.reason, problem.seconds) for problem in cutter.blindness.problems] == [
         (BLANK, pytest.approx((2, 4), abs=0.6)),
         (RESTLESS, pytest.approx((6, 8), abs=0.6)),
     ]
+
+
+@pytest.mark.parametrize(("noise", "expected"), [(0, (STUCK, 10)), (1, None)])
+def test_a_camera_that_repeats_one_picture_for_minutes_is_blind(noise, expected):
+    blindness = Blindness()
+    for seconds in range(0, 400, 10):
+        blindness.check(SCENERY + noisy(4, noise), seconds)
+    assert blindness.ongoing == expected
