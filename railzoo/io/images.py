@@ -50,6 +50,11 @@ class ImageReader:
                 self._pixels = _eight_bits(_as_array(source))
                 self.size = self._pixels.shape[1], self._pixels.shape[0]
 
+    @property
+    def jpeg(self) -> bytes | None:
+        """The file itself, if it is a JPEG that is stored upright."""
+        return self._encoded if self._scalable else None
+
     def grey(self, shrink: int = 1) -> Array:
         """The pixels at 1/`shrink` (1, 2, 4 or 8) of each side, rounded up."""
         width, height = (-(-side // shrink) for side in self.size)

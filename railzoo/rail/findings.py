@@ -76,6 +76,7 @@ class PlacedFrame(Struct, array_like=True):
     sideways: bool
     heads: list[Span | None]  # each rail's edges across the frame, by its number
     flipped: bool = False  # the rail moved down the picture, so its last line comes first
+    highlight: int = 0  # the brightest grey of its rails, by which a report brightens it
 
     def along_px(self, line: float) -> float:
         """Where that line of the frame lies along the run."""
@@ -110,6 +111,7 @@ class RailRecord(Struct, kw_only=True, omit_defaults=True):
     boxes: list[tuple[str, float, tuple[float, float, float, float]]] = []  # label, score, xyxy
     blind: list[tuple[str, int, int]] = []  # cause, first line and last; in order, and apart
     appearance: Appearance | None = None
+    highlight: int = 0  # the brightest grey of the rail, but for stray pixels
     follows: bool = False  # it starts where the frame before ends. Set before the stages see it
     unfamiliar: bool = False  # it is unlike the rails of the model's training camera
     distrusted: list[str] = []  # classes that count as defects here, whatever the card says

@@ -1,9 +1,13 @@
 import re
+from io import BytesIO
 
+import numpy as np
 import pytest
 from msgspec.structs import replace
+from PIL import Image
 
 from railzoo.core.card import WEAK_MODEL
+from railzoo.io.images import write_image
 from railzoo.rail.findings import NotInspected
 from railzoo.rail.report.page import write_report
 from tests.report.pages import SURVEY, needs_poppler, surveyed, tablet_is_slow
@@ -181,3 +185,20 @@ def test_a_mark_lies_on_its_defect_whichever_way_the_rail_runs(visit, survey, tm
     report.button("Add the defect").click()
     report.get_by_text("added in review").wait_for()
     assert float(report.column("Place")[1][:-2]) == pytest.approx(1000.745, abs=0.003)
+
+
+@needs_poppler
+@tablet_is_slow
+def test_a_small_jpeg_goes_in_once_and_is_cropped_and_brightened(visit, tmp_path):
+    pixels = np.full((1000, 640), 20, np.uint8)
+    pixels[100:200, 450:490] = 40
+    write_image(tmp_path / "f0.jpg", pixels)
+    records = [frame("f0.jpg", (450, 700, 490, 900), (450, 100, 490, 200), highlight=40)]
+    path = surveyed(tmp_path, records, tmp_path) / "report.html"
+    assert path.read_text().count("data:image/jpeg") == 1
+    report = visit(path, "at=1&open=1")
+    shown = np.asarray(Image.open(BytesIO(report.locator("#viewer .mark").screenshot())))
+    assert np.median(shown[..., 0]) == pytest.approx(255 / 1.3**0.7, abs=8)
+    report.button("Whole frame").click()
+    assert report.get_attribute("#viewer .picture", "viewBox") == "0 -640 1000 640"
+    assert report.printed(tmp_path)[1] >= 2

@@ -5,6 +5,9 @@ from dataclasses import dataclass
 from itertools import groupby, islice
 from pathlib import Path
 
+import numpy as np
+
+from railzoo.core.detections import Array
 from railzoo.core.errors import NotInspectable
 from railzoo.core.parallel import cores, on_all_cores
 from railzoo.io.files import is_video, stamp_of
@@ -71,7 +74,14 @@ def _rail_record(name: str, pred: Prediction) -> RailRecord:
         blind=[*pred.blind],
         appearance=pred.appearance,
         unfamiliar=not pred.familiar,
+        highlight=_highlight(pred.strip.pixels) if pred.strip else 0,
     )
+
+
+def _highlight(pixels: Array) -> int:
+    sample = pixels[::16, ::4].ravel()
+    rank = len(sample) * 199 // 200
+    return int(np.partition(sample, rank)[rank])
 
 
 def batches(names: list[str], size: int) -> Iterator[list[str]]:

@@ -141,7 +141,8 @@ class Ledger:
         sideways = any(rail.sideways for rail in record.rails)
         heads = [shown[number].head if number in shown else None for number in self.rails]
         where = place.start_px, place.length_px, start_m, m_per_px, sideways
-        self.frames.append(PlacedFrame(record.name, record.digest, *where, heads, place.flipped))
+        look = heads, place.flipped, max((rail.highlight for rail in record.rails), default=0)
+        self.frames.append(PlacedFrame(record.name, record.digest, *where, *look))
 
     def _report(self, things: list[tuple[int, Thing]]) -> list[Finding]:
         findings = [

@@ -1,4 +1,8 @@
-"""Pictures of findings, cut from their frames at real pixels."""
+"""Pictures of findings, at their frames' real pixels.
+
+To decode a frame again costs half as much as to inspect it. So a small JPEG goes into the page as
+it is, for the browser to crop, while there is room; other frames are cut here.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -21,6 +25,7 @@ MARGIN_PX = 24  # at least, around a box
 BESIDE_HEAD, ALONG_HEAD = 0.08, 1.5  # in head widths: shown on each side, and the least length
 MANY_BOXES = 1000  # with more, pictures have only the margin, so that the page opens quickly
 MIN_NEW = 0.2  # of a box's length that no earlier one shows, for it to get a picture
+MAX_WHOLE_BYTES, MAX_WHOLE_FRAMES = 200_000, 400  # so about 60 MB of the page
 QUALITY = 75
 
 
@@ -30,8 +35,10 @@ class Piece:
 
     finding: int  # its id
     box: int  # its index in the finding
-    at: tuple[int, ...] = ()  # the xyxy that it covers in the frame
-    href: str = ""  # a JPEG, as a data URL
+    at: tuple[int, ...]  # the xyxy to show, in the frame
+    href: str = ""  # a JPEG as a data URL: that box, brightened, or else the whole frame
+    raw: tuple[int, ...] = ()  # the frame's xyxy, if the JPEG is the whole frame
+    sharing: str = ""  # in place of `href`: the `finding-box` of a piece that has the same
 
 
 class Evidence:
@@ -46,34 +53,60 @@ class Evidence:
 
     def pieces(self, inspection: Inspection) -> Iterator[Piece]:
         """Enough to show all of each finding, from the frames that can still be read."""
+        holders: dict[str, str] = {}
+        for name, piece in self._pieces(inspection):
+            own = f"{piece.finding}-{piece.box}"
+            holder = holders.setdefault(name, own) if piece.raw else own
+            yield piece if holder == own else replace(piece, href="", sharing=holder)
+
+    def _pieces(self, inspection: Inspection) -> Iterator[tuple[str, Piece]]:
+        """Each with its frame's name, and with a JPEG of its own."""
         frames = {frame.name: frame for frame in inspection.placed_frames}
         boxes = [(f, n, f.boxes[n]) for f in inspection.findings for n in _needed(f, frames)]
+        few_boxes = len(boxes) <= MANY_BOXES
+        few_frames = len({box.frame for _, _, box in boxes}) <= MAX_WHOLE_FRAMES
         wanted = defaultdict[str, list[tuple[Finding, int]]](list)
         for finding, index, box in boxes:
             if kept := self._kept.get((box.frame, frames[box.frame].digest, box.xyxy)):
-                yield replace(kept, finding=finding.id, box=index)
+                yield box.frame, replace(kept, finding=finding.id, box=index)
             else:
                 wanted[box.frame].append((finding, index))
 
-        def cut(named: tuple[str, ImageReader]) -> list[Piece]:
+        def cut(named: tuple[str, ImageReader]) -> list[tuple[str, Piece]]:
             name, image = named
-            try:
-                grey = image.grey()
-            except NotInspectable:
-                return []
-            pieces = []
-            for finding, index in wanted[name]:
-                xyxy = finding.boxes[index].xyxy
-                shown = _surroundings(xyxy, frames[name], finding, len(boxes) <= MANY_BOXES)
-                at = np.clip(shown, 0, image.size * 2).astype(int).tolist()
-                if (pixels := grey[window_of(at)]).size:
-                    pieces.append(Piece(finding.id, index, tuple(at), _brightened_jpeg(pixels)))
-                    if self.keep:
-                        self._kept[name, frames[name].digest, xyxy] = pieces[-1]
-            return pieces
+            pieces = _cut(image, frames[name], wanted[name], few_boxes, few_frames)
+            if self.keep:
+                self._kept |= {(name, frames[name].digest, box): p for box, p in pieces}
+            return [(name, piece) for _, piece in pieces]
 
         for pieces in on_all_cores(cut, read_frames(self.root, wanted)):
             yield from pieces
+
+
+def _cut(
+    image: ImageReader,
+    frame: PlacedFrame,
+    wanted: list[tuple[Finding, int]],
+    whole_head: bool,
+    whole_frame: bool,
+) -> list[tuple[tuple[float, ...], Piece]]:
+    """The xyxy and the piece of each finding's box of that index. None if it cannot be decoded."""
+    jpeg = image.jpeg if whole_frame and frame.highlight else None
+    href = data_url("image/jpeg", jpeg) if jpeg and len(jpeg) <= MAX_WHOLE_BYTES else None
+    try:
+        grey = np.empty(0) if href else image.grey()
+    except NotInspectable:
+        return []
+    pieces: list[tuple[tuple[float, ...], Piece]] = []
+    for finding, index in wanted:
+        xyxy = finding.boxes[index].xyxy
+        shown = _surroundings(xyxy, frame, finding, whole_head)
+        at = tuple(np.clip(shown, 0, image.size * 2).astype(int).tolist())
+        if href:
+            pieces.append((xyxy, Piece(finding.id, index, at, href, (0, 0, *image.size))))
+        elif (pixels := grey[window_of(at)]).size:
+            pieces.append((xyxy, Piece(finding.id, index, at, _brightened_jpeg(pixels))))
+    return pieces
 
 
 def _needed(finding: Finding, frames: dict[str, PlacedFrame]) -> Iterator[int]:

@@ -29,17 +29,24 @@ function stage(row, pieces) {
       ariaPressed: String((state.zoom ?? "") === zoom),
     }),
   );
+  const toggle = () => go({ frame: !state.frame && "whole" }, { replace: true });
+  const wider =
+    pieces.some(({ raw }) => raw) &&
+    button("Whole frame", toggle, { ariaPressed: String("frame" in state) });
   const note = element("small", {}, "Brightened, and scanned from left to right");
   return [
     element("div", { className: "zoomed" }, whole),
-    element("div", { className: "actions" }, zooms, note),
+    element("div", { className: "actions" }, zooms, wider, note),
   ];
 }
 
 export function viewer(bench) {
   const row = bench.current;
   if (!(row && state.open)) return null;
-  const pieces = piecesOf(row);
+  const pieces = piecesOf(row).map((piece) => ({
+    ...piece,
+    at: (state.frame && piece.raw) || piece.at,
+  }));
   const side = [
     element("p", {}, gradeBadge(row)),
     facts([

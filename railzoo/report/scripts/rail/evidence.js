@@ -1,18 +1,44 @@
 // A finding's pieces, end to end, with the rail running from left to right as it was scanned.
 //
-// A piece is part of one frame at its real pixels: {frame, href, at}, and the `xyxy` of the mark on it.
+// A piece shows the box `at` of a `frame`, with a mark at `xyxy`. Its JPEG, `href`, is that box,
+// brightened; or else it is the box `raw`, as the camera gave it.
 import { frameNamed } from "rail/run.js";
 import { intersection, padded, sizeOf, union } from "ui/boxes.js";
 import { embedded, shape } from "ui/dom.js";
-import { noPicture, outline, photo, picture } from "ui/picture.js";
+import { noPicture, outline, photo, picture, placed } from "ui/picture.js";
+
+const [GAMMA, HEADROOM] = [0.7, 1.3];
 
 export function piecesOf(row) {
   if (row.piece)
     return [{ ...row.piece, frame: frameNamed(row.boxes[0].frame), xyxy: row.boxes[0].xyxy }];
   return row.boxes.flatMap((box, n) => {
     const piece = embedded(`piece-${row.id}-${n}`);
-    return piece ? { ...piece, frame: frameNamed(box.frame), xyxy: box.xyxy } : [];
+    if (!piece) return [];
+    const { href } = piece.href ? piece : embedded(`piece-${piece.sharing}`);
+    return { ...piece, href, frame: frameNamed(box.frame), xyxy: box.xyxy };
   });
+}
+
+let filterCount = 0;
+
+/** The curve of `_brightened_jpeg`, as a filter. Its region also crops the JPEG. */
+function brightened({ frame, href, at, raw }) {
+  if (!raw) return photo(href, at);
+  const id = `brighten-${filterCount++}`;
+  const amplitude = (255 / Math.min(HEADROOM * frame.highlight || 255, 255)) ** GAMMA;
+  const curves = [..."RGB"].map((channel) =>
+    shape(`feFunc${channel}`, { type: "gamma", amplitude, exponent: GAMMA }),
+  );
+  const region = {
+    id,
+    filterUnits: "userSpaceOnUse",
+    "color-interpolation-filters": "sRGB",
+    ...placed(at),
+  };
+  const image = photo(href, raw);
+  image.setAttribute("filter", `url(#${id})`);
+  return [shape("filter", region, shape("feComponentTransfer", {}, curves)), image];
 }
 
 /** The shapes of `pieces`, with and without the mark; their `extent`, and that of the mark. */
@@ -27,8 +53,8 @@ export function laidOut(pieces) {
       corners.map((each) => each.matrixTransform(matrixOf(frame))).map(({ x, y }) => [x, y, x, y]),
     );
   };
-  const images = pieces.map(({ frame, href, at }) =>
-    shape("g", { transform: matrixOf(frame) }, photo(href, at)),
+  const images = pieces.map((piece) =>
+    shape("g", { transform: matrixOf(piece.frame) }, brightened(piece)),
   );
   const marked = union(pieces.map(({ frame, xyxy, at }) => turned(frame, xyxy ?? at)));
   const shapes = [...images.toReversed(), outline(padded(marked, 3), "found")];

@@ -24,14 +24,6 @@ async function decoded(src) {
   return image;
 }
 
-/** Line-scan frames are often too dark to search by eye. */
-function brighten(pen, width, height) {
-  const pixels = pen.getImageData(0, 0, width, height);
-  const curve = Uint8Array.from({ length: 256 }, (_, level) => 255 * (level / 255) ** 0.6);
-  pixels.data.set(pixels.data.map((level) => curve[level]));
-  pen.putImageData(pixels, 0, 0);
-}
-
 /** A whole frame as a piece. Throws a message for the user if the file is not one of this run. */
 export async function pieceFromFile(file) {
   const fingerprint = await fingerprintOf(file);
@@ -42,11 +34,8 @@ export async function pieceFromFile(file) {
   const image = await decoded(URL.createObjectURL(file)).catch(() => {
     throw new Error(`This browser cannot show ${file.name}. Give the defect's place instead.`);
   });
-  const [width, height] = [image.naturalWidth, image.naturalHeight];
-  const pen = element("canvas", { width, height }).getContext("2d");
-  pen.drawImage(image, 0, 0);
-  brighten(pen, width, height);
-  return { frame, href: pen.canvas.toDataURL("image/jpeg"), at: [0, 0, width, height] };
+  const at = [0, 0, image.naturalWidth, image.naturalHeight];
+  return { frame, href: image.src, at, raw: at };
 }
 
 /** A small copy of the part of `piece` around `xyxy`. */
@@ -57,6 +46,7 @@ export async function pieceAround(piece, xyxy) {
   const [width, height] = sizeOf(at).map((side) => Math.ceil(side * zoom));
   const pen = element("canvas", { width, height }).getContext("2d");
   pen.scale(zoom, zoom);
-  pen.drawImage(image, piece.at[0] - at[0], piece.at[1] - at[1], ...sizeOf(piece.at));
-  return { href: pen.canvas.toDataURL("image/jpeg", 0.75), at };
+  const source = piece.raw ?? piece.at;
+  pen.drawImage(image, source[0] - at[0], source[1] - at[1], ...sizeOf(source));
+  return { href: pen.canvas.toDataURL("image/jpeg", 0.85), at, raw: piece.raw && at };
 }

@@ -9,8 +9,30 @@ export const unit = hasScale ? "m" : "px";
 export const placeOf = (item) => (hasScale ? item.chainage_m : item.along_px);
 
 export const frames = run.placed_frames.map(
-  ([frame, fingerprint, startPx, lengthPx, startM, mPerPx, sideways, heads, flipped]) => {
-    return { frame, fingerprint, startPx, lengthPx, startM, mPerPx, sideways, heads, flipped };
+  ([
+    frame,
+    fingerprint,
+    startPx,
+    lengthPx,
+    startM,
+    mPerPx,
+    sideways,
+    heads,
+    flipped,
+    highlight,
+  ]) => {
+    return {
+      frame,
+      fingerprint,
+      startPx,
+      lengthPx,
+      startM,
+      mPerPx,
+      sideways,
+      heads,
+      flipped,
+      highlight,
+    };
   },
 );
 const byName = new Map(frames.map((frame) => [frame.frame, frame]));

@@ -2,7 +2,7 @@
 import { sizeOf } from "ui/boxes.js";
 import { element, shape } from "ui/dom.js";
 
-function placed(box) {
+export function placed(box) {
   const [width, height] = sizeOf(box);
   return { x: box[0], y: box[1], width, height };
 }

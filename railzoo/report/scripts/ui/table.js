@@ -57,21 +57,36 @@ function pager(host, page, total) {
   );
 }
 
-export function drawTable(host, rows, columns, onOpen) {
-  const page = Math.min(
-    Math.max(Number.parseInt(state.page, 10) || 1, 1),
-    Math.ceil(rows.length / PAGE),
-  );
-  const line = (row) => {
+/** Returns the function that draws a page of rows. Unchanged rows stay, as pictures are costly. */
+export function pagedTable(host, columns, onOpen) {
+  const [head, body, foot] = [element("tr"), element("tbody"), element("div")];
+  const table = element("table", { className: "list" }, element("thead", {}, head), body);
+  host.append(table, foot);
+  let drawn = new Map();
+  const keyOf = (row) => JSON.stringify([row.id, row.record?.time]);
+  const lineOf = (row) => {
     const onclick = (event) => event.target.closest("button, select, a") || onOpen(row);
-    const ariaCurrent = String(row.id) === state.at ? "true" : null;
-    return element(
-      "tr",
-      { className: row.verdict ?? "", ariaCurrent, onclick },
-      cells(row, columns),
+    return element("tr", { className: row.verdict ?? "", onclick }, cells(row, columns));
+  };
+
+  return (rows, whenEmpty) => {
+    const last = Math.ceil(rows.length / PAGE);
+    const page = Math.max(Math.min(Number.parseInt(state.page, 10) || 1, last), 1);
+    const shown = rows.slice((page - 1) * PAGE, page * PAGE);
+    drawn = new Map(shown.map((row) => [keyOf(row), drawn.get(keyOf(row)) ?? lineOf(row)]));
+    const lines = [...drawn.values()];
+    for (const line of [...body.rows].filter((each) => !lines.includes(each))) line.remove();
+    for (const [n, line] of lines.entries()) {
+      line.ariaCurrent = String(shown[n].id) === state.at ? "true" : null;
+      if (body.rows[n] !== line) body.insertBefore(line, body.rows[n] ?? null);
+    }
+    table.hidden = !rows.length;
+    fill(head, columns.map(heading));
+    fill(
+      foot,
+      rows.length
+        ? pager(host, page, rows.length)
+        : element("p", { className: "empty" }, whenEmpty),
     );
   };
-  const head = element("thead", {}, element("tr", {}, columns.map(heading)));
-  const body = element("tbody", {}, rows.slice((page - 1) * PAGE, page * PAGE).map(line));
-  fill(host, element("table", { className: "list" }, head, body), pager(host, page, rows.length));
 }

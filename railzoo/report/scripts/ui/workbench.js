@@ -13,13 +13,13 @@
 //   viewer(bench)       the dialog's content, if the state opens it
 //   draw(bench)         the job's own parts of the page
 import { onKeys, verdictControls } from "ui/controls.js";
-import { button, byId, element, fill, say } from "ui/dom.js";
+import { button, byId, fill, say } from "ui/dom.js";
 import { chosen, cleared, described, filterBar } from "ui/filters.js";
 import { Review } from "ui/review.js";
 import { openReview, saveReview } from "ui/review-file.js";
 import { go, onStateChange, state } from "ui/state.js";
 import { drawAlarm, summaryTiles } from "ui/summary.js";
-import { drawTable, PAGE, sortColumn, sorted } from "ui/table.js";
+import { PAGE, pagedTable, sortColumn, sorted } from "ui/table.js";
 import { capitalised, count } from "ui/text.js";
 import { showViewer } from "ui/viewer.js";
 import { drawWorkOrder, saveCsv } from "ui/work-order.js";
@@ -32,6 +32,10 @@ export class Workbench {
     this.job = job;
     this.review = new Review(job, () => this.draw());
     this.columns = [{ title: "Picture", cell: job.thumbnail }, ...job.columns];
+    const verdicts = { title: "Review", cell: (row) => this.controls(row) };
+    this.drawTable = pagedTable(byId("findings"), [...this.columns, verdicts], (row) =>
+      this.open(row),
+    );
     this.syncFilters = filterBar(byId("filters"), job.filters);
     onStateChange(() => this.draw());
     this.#connectButtons();
@@ -54,13 +58,10 @@ export class Workbench {
     byId("clear").hidden = !job.filters.some(({ key }) => key in state);
     const left = this.list.filter((row) => !row.verdict).length;
     byId("left").textContent = `${count(this.list.length)} listed, ${count(left)} to review`;
-    if (this.list.length) {
-      const columns = [...this.columns, { title: "Review", cell: (row) => this.controls(row) }];
-      drawTable(byId("findings"), this.list, columns, (row) => this.open(row));
-    } else {
-      const text = review.rows.length ? "No finding fits these filters." : "Nothing was found.";
-      fill(byId("findings"), element("p", { className: "empty" }, text));
-    }
+    this.drawTable(
+      this.list,
+      review.rows.length ? "No finding fits these filters." : "Nothing was found.",
+    );
     job.draw(this);
     showViewer(job.viewer(this));
   }
