@@ -161,7 +161,9 @@ def _measure(
     if not steps:
         return None
     ranked = np.sort(gaps)
-    if len(strays) == 2 and ranked[-2] - ranked[1] <= 2:  # parallel edges: no chip excuses a kink
+    if (
+        len(strays) == 2 and ranked[-1 - len(gaps) // 16] - ranked[len(gaps) // 16] <= 2
+    ):  # parallel edges: no chip excuses a kink
         strays = [_stray(columns, (starts + stops) / 2, skew, 0.95)]
     elif len(strays) == 2:
         strays.append(_stray(columns, (starts + stops) / 2, skew))

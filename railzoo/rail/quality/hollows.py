@@ -17,8 +17,9 @@ SPLIT_WIDTH, HOLLOW_WIDTH = 0.14, 0.7  # head widths: the widest valley of each 
 LEAST_TRACKS, SPALL_WIDTH = 3, 0.13  # a suspect's least width; in head widths, a shallow spall's
 SUSPECT = 0.55  # the most grey, as a share of its two sides or of the usual, that is looked into
 # The most grey inside damage, on the same scale. Streaks of wear and reflections are dark too, but
-# they are straight, and as long as the frame: what looks like one must be DEEP.
-HOLLOW, DEEP = 0.42, 0.17
+# they are straight and as long as the frame: the more it is like one, the darker it must be.
+HOLLOW, SHALLOW, STRAIGHT, DEEP = 0.42, 0.33, 0.25, 0.17
+RAGGED_SPLIT = 0.31
 SHARP, BLUNT = (
     0.47,
     0.33,
@@ -53,7 +54,7 @@ def _splits(profile: HeadProfile, clear: Array) -> Iterator[Box]:
         ]
         shades = np.where(part, lines / np.maximum(sides, 1), 1).min(0)[part.any(0)]
         depth, ragged = quantile(shades, 0.5), _raggedness(part) > RAGGED * view.unit
-        if blocks.mean() > 0.5 and depth < (0.31 if ragged else 0.25):
+        if blocks.mean() > 0.5 and depth < (RAGGED_SPLIT if ragged else STRAIGHT):
             yield columns.start + left, top * step, columns.start + right, bottom * step
 
 
@@ -97,15 +98,16 @@ def _is_hollow(profile: HeadProfile, part: Array, greys: Array, expected: Array)
     width = np.count_nonzero(part) / len(blocks) * view.step / view.unit
     if shade < DEEP and bluntest >= BLUNT and sharpest >= SHARP:
         return True
+    ragged = [move > RAGGED * view.unit for move in moves]
+    if all(ragged) and bluntest >= 1.2 * BLUNT and sharpest >= 1.3 * SHARP and shade < SHALLOW:
+        return True
     if width < SPALL_WIDTH or steel < 0.5 * profile.typical:
         return False  # the head's own edge, wandering
-    ragged = [move > RAGGED * view.unit for move in moves]
-    if bluntest >= 1.3 * SHARP and shade < 0.25:
+    if bluntest >= 1.3 * SHARP and shade < STRAIGHT:
         return True
-    torn = ragged[int(np.argmax(steps))] and sharpest >= (
-        SHARP if shade < 2 * DEEP else 1.4 * SHARP
-    )
-    if torn and (sharpest >= 2 * SHARP or (all(ragged) and bluntest >= BLUNT and shade < 2 * DEEP)):
+    least = SHARP if shade < SHALLOW else 1.4 * SHARP
+    torn = ragged[int(np.argmax(steps))] and sharpest >= least
+    if torn and (sharpest >= 2 * SHARP or (all(ragged) and bluntest >= BLUNT and shade < SHALLOW)):
         return True
     # A running band that wanders takes its light along with it, but a hollow loses the light.
     light = greys.sum(0)

@@ -52,12 +52,15 @@ def screen(strip: Array, columns: Columns, unit: float, line_px: float) -> Scree
     head = range(max(0, core.start - shoulder), min(core.stop + shoulder, len(greys)))
     lit = [column for column in head if greys[column] >= least]
     across = min(lit[-1] + 1, core.stop) - max(lit[0], core.start)
-    usual = usual[lit[0] : lit[-1] + 1]
-    # A split or spall as long as the frame is a valley in the usual profile.
+    # A split or spall as long as the frame is a valley in the usual profile. It may be beside what
+    # was taken for the head, but only on a dark bed can that be told from the head's own shadow.
     banks = np.minimum(np.maximum.accumulate(usual), np.maximum.accumulate(usual[::-1])[::-1])
-    shade = small[:, lit[0] : lit[-1] + 1] / np.where(usual < HOLLOW * banks, banks, usual)
+    valleys = (usual < HOLLOW * banks) & (banks > least)
+    hollow = min(greys[0], greys[-1]) < least and np.count_nonzero(valleys) > unit / 24
+    usual = np.where(valleys, banks, usual)[lit[0] : lit[-1] + 1]
+    shade = small[:, lit[0] : lit[-1] + 1] / usual
     dark = min(max(0.85 - 4 * appearance.detail, DARK_RANGE[0]), DARK_RANGE[1])
-    crossed, hollow, ends = [], False, set()
+    crossed, ends = [], set()
     unlike = cv2.bitwise_not(cv2.inRange(shade, (dark,), (BRIGHT,)))
     for first, top, last, bottom in _large_parts(unlike):
         part, width = shade[top:bottom, first:last], last - first
@@ -75,7 +78,7 @@ def screen(strip: Array, columns: Columns, unit: float, line_px: float) -> Scree
         appearance.first = _end(pixels[:count], usual, unit)
     if len(shade) in ends or np.count_nonzero(unlike[-1, inner]) >= least:
         appearance.last = _end(pixels[-count:], usual, unit)
-    return Screening(appearance, blind, crossed, hollow)
+    return Screening(appearance, blind, crossed, bool(hollow))
 
 
 def _judge_light(
