@@ -24,7 +24,8 @@ from railzoo.bogie.live.records import timestamp_of
 from railzoo.io.video import VideoReader, write_video
 from tests.bogie.live.camera import Camera, join_passes
 
-GAP_S, HALF_BOGIE_M, KILLS, SERVER_KILLS, IDLE_S = 4, 1.5, 20, 5, 30
+GAP_S, IDLE_S, SERVER_KILLS = 4, 30, 5
+BOGIES, HALF_BOGIE_M = 12, 1.5
 BARE = """import av, sys
 container = av.open(sys.argv[1], options={"rtsp_transport": "tcp"})
 container.streams.video[0].codec_context.thread_type = "AUTO"
@@ -124,7 +125,7 @@ def latency(footage, _):
     out, judged, counts = footage.out("latency"), [], {}
     with Camera(footage.folder) as camera, inspecting(camera.url, out) as (_, is_watching):
         playing = camera.play(footage.video, ready=is_watching)
-        while playing.is_alive() or (len(counts) < 3 and time.time() < camera.sent[-1] + 120):
+        while playing.is_alive() or (len(judged) < BOGIES and time.time() < camera.sent[-1] + 600):
             for path in [*out.glob("*/unfinished.json"), *out.glob("*/findings.json")]:
                 with suppress(FileNotFoundError):
                     counts[path.parent] = len(json.loads(path.read_text())["bogies"])
@@ -194,7 +195,7 @@ def kills(footage, args):
     rng = random.Random(0)
 
     def kill_often(source, out, before_each=lambda _: None):
-        for number in range(KILLS):
+        for number in range(args.kills):
             before_each(number)
             with inspecting(source, out) as (child, is_watching):
                 wait_until(is_watching)
@@ -237,6 +238,7 @@ if __name__ == "__main__":
     parser.add_argument("--minutes", type=float, default=60, help="of footage in the soak")
     parser.add_argument("--every", type=int, default=360)
     parser.add_argument("--speed", type=float, default=2, help="at which the soak is played")
+    parser.add_argument("--kills", type=int, default=20, help="of each live mode")
     parser.add_argument("--within", type=float, default=8)
     given = parser.parse_args()
     trains = Footage(given.folder.absolute(), tuple(map(int, given.size.split("x"))), given.fps)

@@ -13,6 +13,8 @@ from pathlib import Path
 
 import railzoo
 
+TRAINS, FAULTS = 30, (0.5, 1, 1.5)  # on a bogie, on average
+
 
 def tally(run, truth):
     """A fault is found by a finding on its bogie that names its part, or else by any spare one."""
@@ -21,7 +23,8 @@ def tally(run, truth):
     )
     for bogie in truth["bogies"]:
         spare = [finding for finding in run.findings if finding.bogie == bogie["number"]]
-        for fault in bogie["faults"]:
+        named = {finding.part for finding in spare}
+        for fault in sorted(bogie["faults"], key=lambda fault: fault["part"] not in named):
             spare.sort(
                 key=lambda f, fault=fault: (f.part != fault["part"], f.label != fault["fault"])
             )
@@ -43,9 +46,11 @@ def tally(run, truth):
 
 def main(folder, model="shipped-bogie", seed="6000"):
     if not Path(folder).exists():
-        railzoo.simulate_bogie(
-            folder, 10, int(seed), vehicles=3, faults=0.8, fps=30, views=0, shake_px=0.5
-        )
+        for n in range(TRAINS):
+            place, faults = Path(folder, f"pass-{int(seed) + n}"), FAULTS[n % len(FAULTS)]
+            railzoo.simulate_bogie(
+                place, 1, int(seed) + n, vehicles=3, faults=faults, fps=30, views=0, shake_px=0.5
+            )
     model, total = railzoo.load(model), Counter()
     for place in sorted(Path(folder).iterdir()):
         truth = json.loads((place / "truth.json").read_text())
