@@ -7,6 +7,7 @@ from typing import Self
 
 import numpy as np
 
+from railzoo.core.assignment import greedy_pairs
 from railzoo.core.boxes import areas, clip, clusters, iou
 from railzoo.core.card import Layout
 from railzoo.core.detections import Array, Detections
@@ -167,7 +168,6 @@ def _assign(slots: Detections, parts: Detections) -> Array:
     away += 0.3 * (1 - _overlaps(slots, parts))
     away[(slots.labels[:, None] != parts.labels) | (slots.sizes[:, :1] <= 0)] = np.inf
     members, pairs = np.full(len(slots), -1), np.argwhere(away < 1.3)
-    for slot, part in pairs[np.argsort(away[tuple(pairs.T)], kind="stable")].tolist():
-        if members[slot] < 0 and part not in members:
-            members[slot] = part
+    for slot, part in greedy_pairs(pairs, away[*pairs.T]):
+        members[slot] = part
     return members

@@ -39,6 +39,11 @@ class StripPlan(msgspec.Struct, frozen=True):
         """The usual head's width in network pixels."""
         return self.rail_width_px * self.scale
 
+    @property
+    def tile_shape(self) -> tuple[int, ...]:
+        """Of a tile's array: rows, columns, and channels if it is in colour."""
+        return (self.tile_length, self.tile_width, *[3] * (self.channels == 3))
+
     @classmethod
     def for_images(cls, width: int, height: int, channels: int) -> "StripPlan":
         """For whole, upright images of that size, which are not scaled."""

@@ -1,28 +1,32 @@
-"""The DataModule for boxes on rails, or on any grey pictures."""
+"""The DataModule for boxes on rails, or on any other images."""
 
 import logging
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from msgspec import structs
 from torch.utils.data import DataLoader
 
 from railzoo.annotations.layouts import with_classes
 from railzoo.core.card import DataSpec, StripPlan
 from railzoo.core.detections import Detections
-from railzoo.core.errors import InputError
+from railzoo.core.errors import InputError, NotInspectable
 from railzoo.core.samples import Sample
 from railzoo.data.augment import RailAugment
 from railzoo.data.base import LabelledData, warn_of
 from railzoo.data.rail_crops import RandomCrops, collate_crops
 from railzoo.data.rail_frames import Frame, load_frames
 from railzoo.data.scored_sets import ScoredTiles
+from railzoo.io.images import ImageReader
 from railzoo.rail.planning import fit_plan
 from railzoo.rail.strips import OFF_THE_RAIL
 
 log = logging.getLogger(__name__)
 
 MAX_SPEC_BOXES = 1000
+COLOUR_SAMPLES, GREY_SPREAD = 20, 8  # images that are looked at; levels between a grey's channels
 MUCH_WIDER = 1.4  # than a trained model's tile, for fine-tuning to widen it
 
 
@@ -46,6 +50,8 @@ class DetectionData(LabelledData):
         mm_per_px: The scale along the rail, for sizes in mm and false alarms per km.
         workers: Loader processes. By default up to four for a GPU, and none for a CPU.
         train_frames: Train on only so many pictures, evenly spread.
+        colour: Give the network RGB. By default if the images are in colour and the network takes
+            it; a recipe's network does so for whole images, and sees rails in grey.
     """
 
     scored_type = ScoredTiles
@@ -67,6 +73,7 @@ class DetectionData(LabelledData):
         mm_per_px: float | None = None,
         workers: int | None = None,
         train_frames: int | None = None,
+        colour: bool | None = None,
     ) -> None:
         super().__init__(root, batch_size, group, split_seed, validate_on, train_frames, workers)
         if (
@@ -81,16 +88,23 @@ class DetectionData(LabelledData):
         self.crop_length, self.epoch_crops = crop_length, epoch_crops
         self.augment = augment or RailAugment()
         self.find_rail, self.scale, self.mm_per_px = find_rail, scale, mm_per_px
-        self.frame_noise, self.input_noise = frame_noise, input_noise
+        self.frame_noise, self.input_noise, self.colour = frame_noise, input_noise, colour
         self._scored: dict[str, list[Frame]] = {}
 
-    def fit_spec(self, classes: list[str] | None = None, start: DataSpec | None = None) -> DataSpec:
+    def fit_spec(
+        self,
+        classes: list[str] | None = None,
+        start: DataSpec | None = None,
+        in_channels: int | None = None,
+    ) -> DataSpec:
         if classes:
             self.labelled = with_classes(self.labelled, classes)
         samples = self.samples("train") if self.labelled.split("train") else self.labelled.samples
         plan = self.plan(samples)
         kept = start and self.scale is None and _continued(start.plan, plan, samples)
-        plan = kept or plan
+        takes = in_channels or (start.plan.channels if start else 1 if plan.find_rail else 3)
+        colour = takes == 3 and _has_colour(samples) if self.colour is None else self.colour
+        plan = structs.replace(kept or plan, channels=3 if colour else 1)
         log.info("Scale %g, tiles of %d×%d", plan.scale, plan.tile_width, plan.tile_length)
         sizes = start.box_sizes if start and kept else _box_sizes(samples, plan)
         self.set_spec(spec := DataSpec(self.labelled.classes, plan, sizes))
@@ -137,6 +151,14 @@ class DetectionData(LabelledData):
         return self.training_loader(crops, self.batch_size, collate_crops)
 
 
+def _has_colour(samples: list[Sample]) -> bool:
+    for sample in samples[:: 1 + len(samples) // COLOUR_SAMPLES]:
+        with suppress(NotInspectable):
+            if np.ptp(ImageReader(sample.image).rgb()[::4, ::4], axis=2).max() > GREY_SPREAD:
+                return True
+    return False
+
+
 def _box_sizes(samples: list[Sample], plan: StripPlan) -> list[tuple[float, float]]:
     """A sample of the boxes' widths and lengths, in network pixels."""
     few = samples[:: 1 + sum(len(sample.target) for sample in samples) // MAX_SPEC_BOXES]
@@ -159,7 +181,6 @@ def _continued(start: StripPlan, fitted: StripPlan, samples: list[Sample]) -> St
         start,
         tile_width=needed.tile_width if is_narrow else start.tile_width,
         tile_length=min(start.tile_length, needed.tile_length),
-        channels=fitted.channels,
     )
 
 

@@ -1,7 +1,9 @@
 """Random crops of labelled strips, to train a detector on."""
 
 from collections.abc import Sequence
+from copy import deepcopy
 
+import cv2
 import numpy as np
 from torch import Tensor
 from torch.utils.data import Dataset
@@ -30,13 +32,16 @@ class RandomCrops(Dataset[tuple[Array, Detections]]):
         length: int,
         count: int,
     ) -> None:
-        self.strips = [(s.pixels, boxes) for f in frames for s, boxes in f.labelled_strips()]
+        self.strips = [
+            (s.network_pixels, boxes) for f in frames for s, boxes in f.labelled_strips()
+        ]
         self.scale, self.augment, self.count = plan.scale, augment, count
         self.size = plan.tile_width, min(length, plan.tile_length)
         self.boxes = Detections.join([target for _, target in self.strips])
         self.owners = np.repeat(np.arange(len(self.strips)), [len(t) for _, t in self.strips])
         self.odds = np.cumsum(np.bincount(self.boxes.labels)[self.boxes.labels] ** -0.3)
-        donors = self.strips[:: 1 + len(self.strips) // MAX_DONORS] if augment.paste else []
+        pastes = augment.paste and plan.channels == 1
+        donors = self.strips[:: 1 + len(self.strips) // MAX_DONORS] if pastes else []
         self.marks = [mark for strip in donors for mark in lift_marks(*strip)]
 
     def __len__(self) -> int:
@@ -55,6 +60,9 @@ class RandomCrops(Dataset[tuple[Array, Detections]]):
         if self.marks and rng.random() < self.augment.paste:
             for mark in rng.integers(len(self.marks), size=2):
                 pixels, target = paste_mark(pixels, target, self.marks[mark], rng)
+        if pixels.ndim == 3:  # all channels get the same light
+            planes = [self.augment.relight(p, self.scale, deepcopy(rng)) for p in cv2.split(pixels)]
+            return cv2.merge(planes), target
         return self.augment.relight(pixels, self.scale, rng), target
 
 

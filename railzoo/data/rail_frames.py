@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
+from typing import Any
 from zlib import crc32
 
 import numpy as np
@@ -63,13 +64,15 @@ def load_frames(
         try:
             image = ImageReader(sample.image)
             if frame_noise:
-                image = ImageReader(noisy(image.grey(), frame_noise, sample))
+                image = ImageReader(
+                    noisy(image.rgb() if plan.channels == 3 else image.grey(), frame_noise, sample)
+                )
             strips = cut_strips(image, plan, margin)
         except NotInspectable as error:
             return Frame(sample, [], error.cause)
-        return Frame(
-            sample, [replace(s, pixels=noisy(s.pixels, input_noise, sample)) for s in strips]
-        )
+        seen = "rgb" if plan.channels == 3 else "pixels"
+        changes: Any = ({seen: noisy(s.network_pixels, input_noise, sample)} for s in strips)
+        return Frame(sample, [replace(s, **c) for s, c in zip(strips, changes, strict=True)])
 
     return list(on_all_cores(load, samples))
 

@@ -6,6 +6,7 @@ import numpy as np
 import torch
 from torchvision.ops import complete_box_iou
 
+from railzoo.core.assignment import greedy_pairs
 from railzoo.core.boxes import areas, intersections, iou
 from railzoo.core.detections import Array, Detections
 
@@ -38,10 +39,9 @@ def match(
     inside = intersections(preds.xyxy, crowds.xyxy) / np.maximum(areas(preds.xyxy), 1e-9)[:, None]
     inside = (inside * (preds.labels[:, None] == crowds.labels)).max(1, initial=0)
     result = np.where(inside[:, None] >= levels, IGNORED, FALSE_ALARM)
-    free = np.ones((len(levels), len(target)), bool)
-    for index in np.flatnonzero((overlap >= levels.min()).any(1)):
-        options = np.where(free, overlap[index], -np.inf)
-        best, hit = options.argmax(1), options.max(1) >= levels
-        result[index, hit] = best[hit]
-        free[hit, best[hit]] = False
+    pairs = np.argwhere(overlap >= levels.min())
+    pairs = pairs[np.lexsort((-overlap[*pairs.T], pairs[:, 0]))]  # each one's best overlap first
+    for column, level in enumerate(levels if len(pairs) else ()):
+        for index, partner in greedy_pairs(pairs[overlap[*pairs.T] >= level]):
+            result[index, column] = partner
     return result

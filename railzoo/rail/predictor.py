@@ -101,7 +101,7 @@ class ExportedDetector(RailDetector):
     def __init__(self, card: ModelCard, graph: bytes, engine: str) -> None:
         super().__init__(card, start_engine(engine, graph), engine, graph)
         # OpenVINO's bindings set themselves up on first use, and deadlock if two threads race to.
-        self.engine([np.zeros((card.plan.tile_length, card.plan.tile_width), np.uint8)])
+        self.engine([np.zeros(card.plan.tile_shape, np.uint8)])
         self._recipe = card, graph, engine
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -1,7 +1,7 @@
 """The one path between a frame and a network, for training, validation and inspection."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 import cv2
@@ -35,9 +35,14 @@ class Strip:
     zoom: tuple[float, float]  # strip pixels per frame pixel, across and along
     rail: Rail
     frame_size: tuple[int, int]
+    rgb: Array | None = None  # (length, width, 3), for a model that sees colour
+
+    @property
+    def network_pixels(self) -> Array:
+        return self.pixels if self.rgb is None else self.rgb
 
     def tiles(self, plan: StripPlan) -> list[Array]:
-        return cut_tiles(self.pixels, plan.tile_length)
+        return cut_tiles(self.network_pixels, plan.tile_length)
 
     def detections(
         self, outputs: Iterable[tuple[Array, Array]], plan: StripPlan, min_score: float = MIN_SCORE
@@ -141,7 +146,12 @@ def cut_strips(
         if scale > MAX_ZOOM * max(plan.scale, 1):
             raise NotInspectable("too small", f"the rail is only {rail.width * across:.0f} px wide")
         shrink, columns = shrink_for(scale), plan.tile_width + 2 * margin
-        strips.append(_cut(decoded(shrink), shrink, scale, rail, columns, image.size))
+        strip = _cut(decoded(shrink), shrink, scale, rail, columns, image.size)
+        if plan.channels == 3:
+            planes = [ImageReader(plane).grey(shrink) for plane in cv2.split(image.rgb())]
+            cuts = [_cut(plane, shrink, scale, rail, columns, image.size) for plane in planes]
+            strip = replace(strip, rgb=cv2.merge([cut.pixels for cut in cuts]))
+        strips.append(strip)
     return strips
 
 

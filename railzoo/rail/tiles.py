@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
+from railzoo.core.assignment import greedy_pairs
 from railzoo.core.boxes import iou
 from railzoo.core.detections import Array, Detections
 
@@ -51,12 +52,11 @@ def _join_seam(
     strength = above.scores[pairs[:, 0]] * below.scores[pairs[:, 1]]
     xyxy, scores = below.xyxy.copy(), below.scores.copy()
     used_above, used_below = np.zeros(len(above), bool), np.zeros(len(below), bool)
-    for a, b in pairs[np.argsort(-strength, kind="stable")]:
-        if not (used_above[a] or used_below[b]):
-            used_above[a] = used_below[b] = True
-            xyxy[b, :2] = np.minimum(above.xyxy[a, :2], xyxy[b, :2])
-            xyxy[b, 2:] = np.maximum(above.xyxy[a, 2:], xyxy[b, 2:])
-            scores[b] = max(above.scores[a], scores[b])
+    for a, b in greedy_pairs(pairs, -strength):
+        used_above[a] = used_below[b] = True
+        xyxy[b, :2] = np.minimum(above.xyxy[a, :2], xyxy[b, :2])
+        xyxy[b, 2:] = np.maximum(above.xyxy[a, 2:], xyxy[b, 2:])
+        scores[b] = max(above.scores[a], scores[b])
     # An unpaired box that lies wholly at a tile's edge was seen better by the other tile.
     margin = (bottom - top) / 4
     keep_above = ~used_above & (above.xyxy[:, 1] < bottom - margin)

@@ -81,9 +81,14 @@ def start_graph(name: str, graph: bytes, one_shape: bool = False) -> Graph:
     return _start_openvino(graph, engine.removeprefix("openvino-"), device, one_shape)
 
 
+def tile_batch(tile: Array) -> Array:
+    """A grey or RGB tile as a detector's input: (1, channels, length, width)."""
+    return tile[None, None] if tile.ndim == 2 else tile.transpose(2, 0, 1)[None].copy()
+
+
 def start_engine(name: str, graph: bytes) -> Engine:
     run = start_graph(name, graph)
-    return lambda tiles: [(b[0], s[0]) for b, s in (run(tile[None, None]) for tile in tiles)]
+    return lambda tiles: [(b[0], s[0]) for b, s in (run(tile_batch(tile)) for tile in tiles)]
 
 
 def _start_openvino(graph: bytes, precision: str, device: str, one_shape: bool) -> Graph:

@@ -94,6 +94,10 @@ class DetectionTask(Task):
         plan = StripPlan.for_images(*size or (USUAL_SIDE, USUAL_SIDE), channels)
         return DataSpec(classes, plan, USUAL_BOXES)
 
+    def fit_spec(self, data: Any, classes: list[str] | None, start: Any) -> Any:
+        built = getattr(self, "network", None)
+        return data.fit_spec(classes, start, built and built.in_channels)
+
     def build(self, spec: DataSpec) -> Any:
         return self.make_network(len(spec.classes), spec.plan.channels, spec)
 
@@ -108,6 +112,8 @@ class DetectionTask(Task):
         )
 
     def set_card(self, card: ModelCard) -> None:
+        if self.network.in_channels == 3 and getattr(self.network, "source", None):
+            card.plan = structs.replace(card.plan, channels=3)  # its first layer was widened
         if self.nms_iou is not None:
             card.plan = structs.replace(card.plan, nms_iou=self.nms_iou)
         super().set_card(card)

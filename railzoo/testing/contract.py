@@ -36,9 +36,13 @@ class RecipeContract:
 
     def test_it_reloads_without_trust_and_is_scored(self, run: Path) -> None:
         assert all(weight.isfinite().all() for weight in read_checkpoint(run).weights.values())
-        scores = railzoo.test(run)
+        scores, card = railzoo.validate(run), read_checkpoint(run).card
         assert scores["boxes"] > 0
-        assert 0 <= scores["figures"]["mAP50"] <= 1
+        # The reloaded network must give every figure that it gave while it was trained.
+        assert scores["threshold"] == card.threshold
+        reloaded = {name: scores["figures"][name] for name in card.scores["val"]}
+        assert reloaded == pytest.approx(card.scores["val"], abs=0.01)
+        assert card.training["crops_seen"] > 0
 
     def test_its_outputs_have_the_agreed_shapes(self, run: Path) -> None:
         stored = read_checkpoint(run)

@@ -7,7 +7,7 @@ model:
     network: railzoo.models.BMHAC
     loss: railzoo.losses.NameAndCondition
     optimizer:
-      class_path: timm.optim.Muon
+      class_path: railzoo.tasks.Muon
       init_args: {lr: 0.003, weight_decay: 0.1}
 data:
   class_path: railzoo.data.parts.TripletData

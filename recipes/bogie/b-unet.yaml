@@ -6,7 +6,7 @@ model:
     network: railzoo.models.BUNet
     loss: railzoo.losses.FocalDice
     optimizer:
-      class_path: timm.optim.Muon
+      class_path: railzoo.tasks.Muon
       init_args: {lr: 0.004, weight_decay: 0.05}
 data:
   class_path: railzoo.data.parts.SegmentationData

@@ -11,7 +11,7 @@ model:
         head: railzoo.models.CentreHead
     loss: railzoo.losses.CentreLoss
     optimizer:
-      class_path: timm.optim.Muon
+      class_path: railzoo.tasks.Muon
       init_args: {lr: 0.004, weight_decay: 0.15}
 data:
   class_path: railzoo.data.detection.DetectionData

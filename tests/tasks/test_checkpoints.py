@@ -3,6 +3,7 @@ import torch
 
 import railzoo
 from railzoo.core.errors import InputError
+from railzoo.tasks import DetectionTask
 from railzoo.tasks.checkpoints import BEST
 
 
@@ -25,8 +26,8 @@ def rewritten(run, path, change):
     "named",
     [
         "logging.FileHandler",
-        "railzoo.models.heads.np.save",
-        "railzoo.models.backbones.get_close_matches",
+        "railzoo.models.heads.kmeans",
+        "railzoo.models.backbones.MobileNetV3Features",
     ],
 )
 def test_a_checkpoint_cannot_name_code_to_run(tiny_run, tmp_path, named):
@@ -36,8 +37,21 @@ def test_a_checkpoint_cannot_name_code_to_run(tiny_run, tmp_path, named):
         tmp_path / "a.ckpt",
         lambda entry: entry["network"]["init_args"].update(backbone=part),
     )
-    with pytest.raises(InputError, match=r"--trust|Install its package"):
+    with pytest.raises(InputError, match="not one of railzoo's parts"):
         railzoo.load(path)
+    with pytest.raises(InputError, match="not one of railzoo's parts"):
+        DetectionTask.load_from_checkpoint(path)
+
+
+def test_stored_settings_cannot_name_code_to_run(tiny_run, tmp_path):
+    stored, log = torch.load(tiny_run / BEST, weights_only=True), tmp_path / "ran"
+    loss = {"class_path": "logging.FileHandler", "init_args": {"filename": str(log)}, "built": True}
+    stored["hyper_parameters"]["loss"] = loss
+    torch.save(stored, tmp_path / "a.ckpt")
+    assert (
+        type(DetectionTask.load_from_checkpoint(tmp_path / "a.ckpt").loss).__name__ == "CentreLoss"
+    )
+    assert not log.exists()
 
 
 def test_a_pickle_runs_nothing(tmp_path):

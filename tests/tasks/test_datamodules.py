@@ -8,12 +8,15 @@ from lightning.pytorch.callbacks import EMAWeightAveraging
 from torchmetrics.detection import MeanAveragePrecision
 
 import railzoo
+from railzoo.annotations.yolo import write_yolo_labels
 from railzoo.data import DetectionData, SegmentationData, TripletData
+from railzoo.io.images import write_image
 from railzoo.metrics import DetectionScore
-from railzoo.metrics.detection import as_target
+from railzoo.metrics.detection import as_detections, as_target
 from railzoo.models import BUNet
+from railzoo.models.network import as_pixels
 from railzoo.tasks import ClassificationTask, DetectionTask, SegmentationTask
-from tests.own_loaders import KINDS, network_of, trainer_of
+from tests.own_loaders import KINDS, items_of, network_of, trainer_of
 
 PARTS = {"width": 160, "crop": (96, 64), "batch_size": 2, "epoch_images": 4, "workers": 0}
 
@@ -118,3 +121,31 @@ def test_pretrained_weights_bring_their_card_and_take_new_names(data_of, tiny_se
     task = DetectionTask(railzoo.create_model("rail/fast", pretrained=True, num_classes=2))
     trainer_of(tmp_path, max_steps=1).fit(task, DetectionData(renamed, batch_size=2))
     assert (task.card.classes, task.card.plan.scale) == (["squat", "oil"], shipped.plan.scale)
+
+
+def test_colour_reaches_the_network_in_training_and_after_export(tmp_path):
+    for split in ("train", "val"):
+        for index, (image, target) in enumerate(items_of("detection", 4, (64, 64))):
+            write_image(
+                tmp_path / f"data/images/{split}/{split}{index}.png", as_pixels(image[None])[0]
+            )
+            labels = tmp_path / f"data/labels/{split}/{split}{index}.txt"
+            write_yolo_labels(labels, as_detections(target), (64, 64))
+    data = DetectionData(tmp_path / "data", 2, epoch_crops=2, find_rail=False, scale=1)
+    task = DetectionTask(network_of("detection"))
+    (trainer := trainer_of(tmp_path, max_epochs=1)).fit(task, data)
+    for loader in (data.train_dataloader(), data.val_dataloader()):
+        images = torch.cat([images for images, _ in loader])
+        assert (images[:, 0] - images[:, 2]).max() > 0.3
+    trainer.save_checkpoint(tmp_path / "a.ckpt")
+    railzoo.export_model(tmp_path / "a.ckpt", tmp_path / "a.onnx", data=tmp_path / "data")
+    seen = railzoo.load(tmp_path / "a.onnx").predict(data.samples("val")[0].image, min_score=0.01)
+    (expected,) = trainer.predict(task, data)[0]
+    assert seen.detections.scores.max() == pytest.approx(expected["scores"].max(), rel=0.02)
+
+
+def test_the_record_of_the_split_follows_validate_on(data_of):
+    data = data_of("detection", validate_on="train1")
+    validated = {sample.image.name for sample in data.samples("val")}
+    recorded = data.record().pictures
+    assert {name.split("/")[-1] for name in recorded if recorded[name] == "val"} == validated

@@ -18,6 +18,7 @@ from lightning.pytorch.tuner import Tuner
 from torch.optim.lr_scheduler import OneCycleLR, StepLR
 from torch.utils.data import DataLoader, IterableDataset
 
+from railzoo.tasks import Muon
 from tests.own_loaders import KINDS, figure_of, items_of, loader_of, task_of, trainer_of
 
 pytestmark = pytest.mark.parametrize("kind", KINDS)
@@ -36,7 +37,11 @@ def weights_of(task):
 
 
 def test_it_learns_colours_from_own_loaders_and_reloads_with_no_arguments(kind, tmp_path):
-    task, figure, val = task_of(kind, lr=0.02), figure_of(kind), loader_of(kind, seed=1)
+    task, figure, val = (
+        task_of(kind, lr=0.02, optimizer=Muon),
+        figure_of(kind),
+        loader_of(kind, seed=1),
+    )
     saver = ModelCheckpoint(tmp_path / "best", monitor=f"val/{figure}", mode="max")
     options = {"callbacks": saver, "enable_checkpointing": True, "logger": CSVLogger(tmp_path)}
     trainer = trainer_of(tmp_path, max_epochs=8, log_every_n_steps=5, **options)

@@ -29,7 +29,7 @@ from railzoo.rail.card import ModelCard
 from railzoo.rail.simulate.drawing import Camera
 from railzoo.rail.simulate.track import lay_track
 from railzoo.rail.strips import cut_strip
-from railzoo.runtime.engines import start_engine
+from railzoo.runtime.engines import start_engine, tile_batch
 from railzoo.tasks.checkpoints import Checkpoint, data_settings, read_checkpoint, run_of
 from railzoo.tasks.predicting import run_tiles
 
@@ -136,7 +136,7 @@ def _data_for(stored: Checkpoint, root: str | Path | None, mm_per_px: float | No
 def _calibration_tiles(module: DetectionData) -> list[Array]:
     samples, plan = module.labelled.split("train") or module.labelled.samples, module.spec.plan
     frames = load_frames(samples[:: 1 + len(samples) // (CALIBRATION_FRAMES + 1)], plan)
-    return [tile[None, None] for frame in frames for tile in frame.tiles(plan)[:4]]
+    return [tile_batch(tile) for frame in frames for tile in frame.tiles(plan)[:4]]
 
 
 def _simulated(plan: StripPlan) -> list[Frame]:

@@ -36,7 +36,7 @@ def _silence() -> Iterator[None]:
 
 def trace(network: Detector, plan: StripPlan) -> bytes:
     """For one tile, with normalisation and box decoding inside."""
-    tile = np.zeros((1, 1, plan.tile_length, plan.tile_width), np.uint8)
+    tile = np.zeros((1, plan.channels, plan.tile_length, plan.tile_width), np.uint8)
     return to_onnx(network, FromPixels(network), tile, [INPUT_NAME], ["boxes", "scores"])
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from msgspec import Struct
 
+from railzoo.core.assignment import greedy_pairs
 from railzoo.core.detections import Array
 from railzoo.rail.findings import Finding, Inspection
 from railzoo.rail.survey.alignment import DRIFT, GATE, Alignment, Marks, align, likeness
@@ -155,13 +156,7 @@ def _pair(old: Marks, new: Marks, expected: Array) -> dict[int, int]:
             for value, partner in zip(fit.tolist(), j.tolist(), strict=True)
             if value > -(GATE**2) / 2
         ]
-    partner_of: dict[int, int] = {}
-    taken = set()
-    for _, i, partner in sorted(fits):
-        if i not in partner_of and partner not in taken:
-            partner_of[i] = partner
-            taken.add(partner)
-    return partner_of
+    return dict(greedy_pairs(np.array([pair for _, *pair in sorted(fits)])))
 
 
 def _grown(old: Finding, new: Finding) -> bool:
