@@ -4,7 +4,9 @@ import json
 import re
 import shlex
 import shutil
+import sys
 from pathlib import Path
+from types import ModuleType
 
 import msgspec
 import pytest
@@ -51,6 +53,25 @@ def test_training_on_your_own_data(workplace):
 def test_python_example(workplace, capsys):
     exec(blocks("python.md", "python")[0], {})
     assert "'defect'" in capsys.readouterr().out
+
+
+def test_lightning_examples(workplace, capsys):
+    def run(code):
+        exec(code.replace("max_epochs=5", "max_steps=3"), {})
+
+    for code in (*blocks("../README.md", "python"), *blocks("python.md", "python")[-2:]):
+        run(code)
+    shown = capsys.readouterr().out
+    assert "[{'boxes': tensor(" in shown
+    assert shown.endswith("tensor(1.)\n")
+
+
+def test_tutorial(workplace, monkeypatch):
+    monkeypatch.setitem(sys.modules, "tutorial", script := ModuleType("tutorial"))
+    exec("\n".join(blocks("tutorial.md", "python")).replace("epochs=5", "steps=20"), vars(script))
+    assert isinstance(script.task.network.neck, script.SumNeck)
+    assert railzoo.load("mine.onnx").card.threshold == script.task.threshold
+    assert script.inspection.frames == 1
 
 
 def test_bogies(workplace):
