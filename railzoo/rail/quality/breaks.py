@@ -6,9 +6,7 @@ import numpy as np
 
 from railzoo.rail.quality.appearance import BREAK, HEAD_DAMAGE, SOUND
 from railzoo.rail.quality.crossings import (
-    CROOKED,
     DIPPED_GAP,
-    EVEN,
     JOINT_GAP,
     Crossing,
     find_crossings,
@@ -19,7 +17,6 @@ from railzoo.rail.quality.shades import BRIGHT, HeadProfile
 
 FAINT = 0.75  # the shade of a hairline crack, looked for only where something has been seen
 MIN_LIT_WIDTH = 0.2  # head widths. What crosses a narrower band is an ordinary defect
-MAX_BRIGHT_GAP = 0.4  # head widths: a longer bright band is glare or snow, not fresh metal
 SHADOW = 0.33  # the least shade of steel that only has less light on it
 
 Lines = tuple[int, int]
@@ -63,7 +60,7 @@ def _crossings(profile: HeadProfile, suspects: list[Lines], skew: float) -> Iter
             near = slice(max(0, start - margin), stop + margin)
             faint = _bands(profile, near, profile.core, FAINT, skew)
             yield from (band for band in faint if band.gap <= JOINT_GAP and band.evenness >= 0.65)
-    yield from _bands(profile, lines, profile.dim, BRIGHT, skew)
+            yield from _bands(profile, near, profile.dim, BRIGHT, skew)
 
 
 def _bands(
@@ -87,8 +84,7 @@ def _label(band: Crossing, profile: HeadProfile, bed_shows: BedTest) -> str | No
     if len(band.steps) < 2 and (band.gap <= DIPPED_GAP or not band.severs):
         return None  # on the seam, where it is judged with the next frame
     if band.shade > 1:
-        clean = band.severs and band.evenness >= EVEN and len(band.steps) == 2
-        return BREAK if clean and band.stray > CROOKED and band.gap <= MAX_BRIGHT_GAP else None
+        return BREAK if band.is_fresh_metal else None
     smooth = band.roughness < 2 * profile.texture + 0.03
     if band.gap > JOINT_GAP and band.shade >= SHADOW and smooth:
         return None

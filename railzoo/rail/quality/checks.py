@@ -92,7 +92,9 @@ def check_strip(strip: Strip, unit: float, image: ImageReader, seen: Array) -> S
     across = _lines_across(strip, seen, unit * line_px, line_px)
     for top, bottom in _sections(len(pixels), unit):
         screening = screen(pixels[top:bottom], columns, unit, line_px)
-        screening.crossed.extend((a - top, b - top) for a, b in across if top <= a < bottom)
+        for start, stop in ((a - top, b - top) for a, b in across if top <= a < bottom):
+            if not any(a < stop and start < b for a, b in screening.crossed):
+                screening.crossed.append((start, stop))
         looks.append(screening.appearance)
         if screening.blind or screening.crossed or screening.hollow:
             view = HeadView(pixels[top:bottom], columns, unit)

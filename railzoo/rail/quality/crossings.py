@@ -14,6 +14,7 @@ MAX_CLIMB = 7  # lines, from one traced column to the next but one
 JOINT_GAP, DIPPED_GAP = 0.16, 0.32  # head widths: the most, and with the shade on dipped rail ends
 JOINT_STRAY = (0.55, 0.95), (0.014, 0.002)  # the most, by how alike its edges' steps are
 CROOKED = 0.0112  # head widths: a blunt band that strays less is a worn joint or a weld
+BRIGHT_GAP = 0.4  # head widths: a longer bright band is glare or snow, not fresh metal
 JOINT_SKEW = 0.04  # lines for each column
 EVEN = 0.78  # a crack is about as wide all along
 NEIGHBOURS = np.ones((3, 3), np.uint8)
@@ -59,6 +60,12 @@ class Crossing(NamedTuple):
         """Whether, if it does not sever the head, it is still too sharp and wide to be a stain."""
         crooked = self.stray > CROOKED or self.gap > DIPPED_GAP
         return self.shade < 1 and crooked and self.reach >= 0.7 and min(self.steps) >= 0.25
+
+    @property
+    def is_fresh_metal(self) -> bool:
+        """Whether a bright band is a fracture's face, and not the shine on a weld or a joint."""
+        clean = self.severs and self.evenness >= EVEN and len(self.steps) == 2
+        return clean and self.stray > CROOKED and self.gap <= BRIGHT_GAP
 
 
 def may_be_crossed(unlike: Array) -> bool:

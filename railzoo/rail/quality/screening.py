@@ -25,7 +25,6 @@ END_LENGTH, END_SPAN = 0.75, 0.25  # head widths kept of an end, if a part this 
 MIN_PROFILE, MIN_DETAIL, MAX_LIGHT = 0.45, 0.4, 1.6
 PLAIN_DETAIL = 1.0, 0.012  # the least in a plainly sharp frame: in grey levels, and of its grey
 PLAIN_CONTRAST, PLAIN_LEVEL = 0.5, 165  # the least, of its grey; and the most
-BRIDGE = np.ones((2, 2), np.uint8)
 
 
 class Screening(NamedTuple):
@@ -56,7 +55,7 @@ def screen(strip: Array, columns: Columns, unit: float, line_px: float) -> Scree
     # was taken for the head, but only on a dark bed can that be told from the head's own shadow.
     banks = np.minimum(np.maximum.accumulate(usual), np.maximum.accumulate(usual[::-1])[::-1])
     valleys = (usual < HOLLOW * banks) & (banks > least)
-    hollow = min(greys[0], greys[-1]) < least and np.count_nonzero(valleys) > unit / 24
+    hollow = min(greys[0], greys[-1]) < least and np.count_nonzero(valleys) > unit / 16
     usual = np.where(valleys, banks, usual)[lit[0] : lit[-1] + 1]
     shade = small[:, lit[0] : lit[-1] + 1] / usual
     dark = min(max(0.85 - 4 * appearance.detail, DARK_RANGE[0]), DARK_RANGE[1])
@@ -117,11 +116,13 @@ def _judge_light(
 
 def _large_parts(mask: Array) -> Iterator[tuple[int, int, int, int]]:
     """The boxes of the larger connected parts of a mask of the head."""
-    outline, mask = 2 * END_SPAN * mask.shape[1] + 4, cv2.dilate(mask, BRIDGE)
+    outline = 2 * END_SPAN * mask.shape[1] + 4
+    # Pixels with two set neighbours: it bridges small gaps, and drops the many lone specks.
+    _, mask = cv2.threshold(cv2.blur(mask, (3, 3)), 1.5 * 255 / 9, 255, cv2.THRESH_BINARY)
     for contour in cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)[0]:
         if len(contour) >= outline:
             left, top, width, height = cv2.boundingRect(contour)
-            yield max(0, left - 1), max(0, top - 1), left + width, top + height
+            yield left, top, left + width, top + height
 
 
 def _may_cross(part: Array, dark: float, width: int) -> bool:
