@@ -11,6 +11,7 @@ from railzoo.core.detections import Detections
 
 MAX_IN_VIEW, KEPT_VIEWS = 8, 7
 SAME_BOGIE = 0.45  # of its length: how far from where the motion puts it a bogie may be found
+LEFT_S = 0.4  # unseen for so long, with its middle beyond the far edge
 SURE_FIT = 0.55  # enough for a bogie that only one view shows
 
 
@@ -56,6 +57,13 @@ class Track:
             SAME_BOGIE * self.central.fit.length + 0.3 * abs(moved)
         )
 
+    def has_left(self, view: View) -> bool:
+        """For a view that does not show it. Behind a train's last bogie the motion soon ends."""
+        last, width = self.observations[-1], view.size[0]
+        expected = last.fit.middle + view.travel_px - last.view.travel_px
+        has_crossed = self.central.off_centre < width / 4 and not 0 < expected < width
+        return self.miss(view) > 1 or (has_crossed and view.seconds - last.view.seconds > LEFT_S)
+
     @property
     def real(self) -> bool:
         best = max(self.observations, key=lambda observation: observation.fit.quality).fit
@@ -92,7 +100,7 @@ def follow(views: Iterable[tuple[View, list[Fit]]]) -> Iterator[Track]:
             else:
                 tracks.append(track := Track())
             track.add(Observation(view, fit))
-        gone = [id(track) for track in free if track.miss(view) > 1]
+        gone = [id(track) for track in free if track.has_left(view)]
         yield from (track for track in tracks if id(track) in gone and track.real)
         tracks = [track for track in tracks if id(track) not in gone]
     yield from (track for track in tracks if track.real)
