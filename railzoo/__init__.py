@@ -18,8 +18,9 @@ if TYPE_CHECKING:
     from railzoo.engine.experiments.comparing import compare as compare
     from railzoo.engine.experiments.sweeping import sweep as sweep
     from railzoo.engine.export.exporting import export_model as export_model
+    from railzoo.engine.external import score as score
     from railzoo.engine.listing import list_recipes as list_recipes
-    from railzoo.engine.scoring import predict as predict
+    from railzoo.engine.predicting import predict as predict
     from railzoo.engine.scoring import test as test
     from railzoo.engine.scoring import validate as validate
     from railzoo.engine.training import fit as fit
@@ -44,8 +45,6 @@ os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 os.environ.setdefault("WANDB_ERROR_REPORTING", "false")
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
-# OpenCV would print a line for each camera's own TIFF tag. Its failures are reported by railzoo.
-os.environ.setdefault("OPENCV_LOG_LEVEL", "FATAL")
 
 _HOMES = {
     "BlindTime": "bogie.live.records",
@@ -70,8 +69,9 @@ _HOMES = {
     "list_models": "models.factory",
     "list_recipes": "engine.listing",
     "load": "runtime.loading",
-    "predict": "engine.scoring",
+    "predict": "engine.predicting",
     "read_findings": "io.findings",
+    "score": "engine.external",
     "simulate_bogie": "bogie.simulate.passes",
     "simulate_rail": "rail.simulate.runs",
     "sweep": "engine.experiments.sweeping",

@@ -14,7 +14,7 @@ import pytest
 import railzoo
 from railzoo.bogie.inspection.rules import DEFAULT_RULES
 from railzoo.cli.main import main
-from railzoo.engine.recipes import as_flags
+from railzoo.engine.options import as_flags
 from tests.tiny import NARROW
 
 ROOT = Path(__file__).parents[1]

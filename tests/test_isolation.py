@@ -14,7 +14,7 @@ from packaging.utils import canonicalize_name
 from safetensors.torch import save_file
 
 import railzoo
-from railzoo.engine.recipes import as_flags
+from railzoo.engine.options import as_flags
 from tests.tiny import NARROW
 
 # Any attempt ends the process before it is made, so no library can catch it.
@@ -30,6 +30,8 @@ sys.addaudithook(refuse)
 commands, absent = json.loads(sys.argv[1])
 sys.modules.update(dict.fromkeys(set(absent) - set(sys.modules)))
 from railzoo.cli.main import main
+from railzoo.core.process import configure_process
+configure_process()
 for words in commands:
     assert main(words) in ((2,) if words[0] == "fit" and absent else (0, 3)), words
 """

@@ -12,7 +12,7 @@ import yaml
 from PIL import Image
 
 import railzoo
-from railzoo.engine.recipes import as_flags
+from railzoo.engine.options import as_flags
 from railzoo.io.files import stamp_of
 from railzoo.io.video import VideoReader
 from railzoo.tasks.checkpoints import read_checkpoint

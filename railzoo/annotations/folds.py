@@ -27,8 +27,14 @@ class Fold:
     spare_test: bool = False
 
 
+def pooled(labelled: LabelledSet, fold: Fold) -> LabelledSet:
+    """The images that the folds share out, without their own splits."""
+    kept = (s for s in labelled.samples if not (fold.spare_test and s.split == "test"))
+    return replace(labelled, samples=[replace(sample, split=None) for sample in kept])
+
+
 def split_by_fold(
-    labelled: LabelledSet, fold: Fold, seed: int, group: str | None, by_bogie: bool
+    labelled: LabelledSet, seed: int, group: str | None, by_bogie: bool, fold: Fold
 ) -> LabelledSet:
     """Make `fold` the test split, and take train and val from the others.
 
@@ -38,7 +44,7 @@ def split_by_fold(
     count = fold.count or 0
     if not (count >= 2 and 0 <= fold.index < count):
         raise InputError("Cross-validation needs at least 2 folds, which are numbered from 0.")
-    samples = [s for s in labelled.samples if not (fold.spare_test and s.split == "test")]
+    samples = pooled(labelled, fold).samples
     if not group and len(set(map(source_folder, samples))) < count:
         log.warning(
             "The folds are stretches of neighbouring images, which flatters scores. To leave "

@@ -13,3 +13,7 @@ class PartCard(Card, kw_only=True):
     @property
     def classes(self) -> list[str]:
         return self.spec.classes
+
+    @property
+    def recipe(self) -> str:
+        return "bogie/b-unet" if self.task == "segmentation" else "bogie/b-mhac"

@@ -1,11 +1,8 @@
 """Parse a command, call its Python function, and turn the outcome into an exit status."""
 
 import argparse
-import atexit
-import gc
 import logging
 import re
-import warnings
 from collections.abc import Sequence
 from difflib import get_close_matches
 from importlib.util import find_spec
@@ -16,6 +13,7 @@ from railzoo.cli import research
 from railzoo.core.commands import BAD_INPUT, INTERRUPTED, Commands, calling
 from railzoo.core.errors import InputError
 from railzoo.core.jobs import jobs
+from railzoo.core.process import configure_process
 
 
 class _Parser(argparse.ArgumentParser):
@@ -27,8 +25,8 @@ class _Parser(argparse.ArgumentParser):
 
     def error(self, message: str) -> NoReturn:
         message = re.sub(r"(?<=://)\S+", "…", message)  # an address can hold a password
-        known = [*self._option_string_actions]
-        known += [str(choice) for action in self._actions for choice in action.choices or ()]
+        known = re.findall(r"(?<= )--[\w.-]+", self.format_help())
+        known += re.findall(r"[\w-]+", message.partition("(choose from ")[2])
         typed = re.search(r"(?:invalid choice: '|unknown arguments: )([^' =]+)", message)
         close = get_close_matches(typed[1], known, 1) if typed else []
         fix = f"Did you mean {close[0]}?" if close else f"See `{self.prog} --help`."
@@ -79,8 +77,5 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def run() -> NoReturn:
     """As a program, which may set up its whole process."""
-    # Otherwise the collector walks torch's million objects many times over, and again at exit.
-    gc.set_threshold(50_000)
-    atexit.register(gc.freeze)
-    warnings.filterwarnings("ignore", module=r"PIL\.")  # a bad picture has our own message
+    configure_process()
     raise SystemExit(main())

@@ -10,6 +10,7 @@ MORE = (
     "--model.optimizer.lr 0.002. --print_config lists them all with their values, and "
     "`--data.help DetectionData` and `--model.help DetectionTask` explain them."
 )
+SCORE_FLAGS = "Flags of `railzoo test` may follow, such as --model.metrics.rule ciou."
 FIT_FLAGS = "Flags of `railzoo fit` may follow, such as --max_images 24000 or --wandb."
 
 
@@ -26,7 +27,7 @@ def add_commands(commands: Commands) -> None:
     for name, purpose in (
         ("validate", "score a model on the validation split"),
         ("test", "score a model on the test split"),
-        ("predict", "inspect every picture in --data.root with a checkpoint"),
+        ("predict", "findings or masks for every image in --data.root"),
     ):
         score = _recipe_command(commands, name, purpose)
         score.add_argument(
@@ -35,9 +36,21 @@ def add_commands(commands: Commands) -> None:
             help="a run, a checkpoint or `shipped` (default: --out)",
         )
         score.add_argument("--out", metavar="RUN", help="results go to a new folder in it")
+        if name == "predict":
+            score.add_argument("--device", help="where the network runs: cpu, cuda or cuda:1")
         score.set_defaults(
             call=calling(name, attrgetter("not_inspected") if name == "predict" else None)
         )
+
+    score = _with_options(commands, "score", "score any program's predictions", SCORE_FLAGS)
+    score.add_argument("predictions", metavar="PREDICTIONS", help="COCO JSON, or a YOLO folder")
+    score.add_argument("--out", metavar="DIR", help="a new folder (default: runs/score)")
+    score.add_argument("--split", help="train, val, test or all (default: the predictions')")
+    score.add_argument(
+        "--min-score", type=float, help="for precision and recall (default: best F1)"
+    )
+    score.add_argument("--first-class", type=int, help="the category_id of the first class")
+    score.set_defaults(call=calling("score"))
 
     export = commands.add("export", help="turn a run into one checked ONNX file")
     export.add_argument("checkpoint", metavar="RUN_OR_CHECKPOINT")
@@ -58,10 +71,12 @@ def add_commands(commands: Commands) -> None:
     compare = _with_options(
         commands, "compare", "train or load models, and compare them", FIT_FLAGS
     )
-    compare.add_argument("models", nargs="+", metavar="RECIPE_OR_RUN")
+    compare.add_argument("models", nargs="+", metavar="MODEL", help="a recipe, run or predictions")
     compare.add_argument("--out", required=True, metavar="DIR", help="an unfinished one resumes")
     compare.add_argument("--seeds", type=int, nargs="+", help="default: 0")
     compare.add_argument("--split", choices=("val", "test"), help="default: test")
+    compare.add_argument("--folds", type=int, metavar="K", help="cross-validate by run or train")
+    compare.add_argument("--reference", metavar="MODEL", help="for differences (default: the best)")
     compare.add_argument("--noise", type=float, nargs="*", help="default: 0.05 0.1")
     compare.add_argument("--trust", action="store_true", help=TRUST)
     compare.set_defaults(call=_compare)

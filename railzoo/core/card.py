@@ -105,6 +105,11 @@ class Card(msgspec.Struct, kw_only=True):
     engines: list[str] = []  # those that passed the export check, fastest first
     notes: dict[str, str] = {}  # terms, limits and credit
 
+    @property
+    def recipe(self) -> str:
+        """A recipe whose task and data suit this model, for a checkpoint that lies in no run."""
+        raise NotImplementedError
+
     def described(self: Any, digest: str, engine: str, min_score: float) -> dict[str, Any]:
         """The `model` entry of `findings.json`."""
         engine, device = split_engine(engine)

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pkgutil import resolve_name
 from typing import Any
 
-BAD_INPUT, NOT_ALL_INSPECTED, INTERRUPTED = 2, 3, 130
+BAD_INPUT, NOT_ALL_INSPECTED, INTERRUPTED, TERMINATED = 2, 3, 130, 143
 
 
 GROUPS = {

@@ -44,6 +44,9 @@ class Job:
         result: The `msgspec.Struct` in its `findings.json`.
         result_key: A key that only its `findings.json` has.
         commands: `(commands: Commands)`, which adds its commands to the parser.
+        torch_predictor: As `predictor`, from `(card, networks, engine_name, checkpoint_bytes)`.
+        exporter: Its subclass of `railzoo.engine.export.parity.Exporter`.
+        predict: `(images, out, model)` for `railzoo predict`, to a result with `not_inspected`.
         outputs: The names of the files that an inspection writes.
         recognises: `(image_path)` to whether that image is plainly an input of this job.
         review: `(review_path, frames, out)`, which writes a saved review as training labels.
@@ -58,6 +61,9 @@ class Job:
     result: Lazy
     result_key: str
     commands: Lazy
+    torch_predictor: Lazy | None = None
+    exporter: Lazy | None = None
+    predict: Lazy | None = None
     outputs: Lazy | None = None
     recognises: Lazy | None = None
     review: Lazy | None = None

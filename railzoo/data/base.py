@@ -4,7 +4,7 @@ import logging
 import multiprocessing
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +13,7 @@ import torch
 from lightning import LightningDataModule
 from torch.utils.data import DataLoader, DistributedSampler
 
+from railzoo.annotations.folds import Fold, pooled, split_by_fold
 from railzoo.annotations.layouts import read_labelled
 from railzoo.annotations.records import SplitRecord, split_as_in, split_record
 from railzoo.annotations.splits import complete_splits, copies, leave_out
@@ -32,6 +33,7 @@ class LabelledData(LightningDataModule):
     outlined = False  # whether it needs masks, and splits by bogie
     mm_per_px: float | None = None
     run: Path | None = None  # whose split is repeated
+    fold = Fold()  # of a cross-validation, in place of the data's own split
     cpu_workers = 0  # for items that cost about as much to make as to learn from
     scored_type: type[ScoredSet]
 
@@ -65,8 +67,10 @@ class LabelledData(LightningDataModule):
         if self.root is None:
             raise InputError("No data given. Add --data.root with a folder of labelled pictures.")
         labelled = self.renamed(read_labelled(self.root, self.outlined))
+        labelled = pooled(labelled, self.fold) if self.fold.count else labelled
         kept = self.run and split_as_in(self.run, labelled, self.group, self.split_seed)
-        labelled = kept or complete_splits(labelled, self.split_seed, self.group, self.outlined)
+        split_anew = partial(split_by_fold, fold=self.fold) if self.fold.count else complete_splits
+        labelled = kept or split_anew(labelled, self.split_seed, self.group, self.outlined)
         if self.validate_on:
             labelled = leave_out(labelled, self.validate_on)
         self._as_split = labelled

@@ -1,6 +1,7 @@
 """Scored images with their labels and predictions, to be drawn."""
 
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -9,10 +10,15 @@ from railzoo.data.base import LabelledData
 from railzoo.data.mask_dataset import MaskDataset
 from railzoo.metrics.evaluation import ImageResult
 from railzoo.rail.report.examples import strip_example
-from railzoo.report.plots import Example
+from railzoo.report.plots import Example, plot_samples
 from railzoo.tasks import Task
 
 SAMPLES = 8
+
+
+def plot_examples(task: Any, data: LabelledData, split: str, folder: Path) -> None:
+    """Write `samples.png`, of the split that `task` has just scored."""
+    plot_samples(examples_of(task, data, split), task.evaluation.classes, folder / "samples.png")
 
 
 def examples_of(task: Task, data: LabelledData, split: str) -> list[Example]:

@@ -2,31 +2,31 @@
 
 import json
 import logging
-import re
 from argparse import ArgumentError
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import timedelta
-from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
+import yaml
 from jsonargparse import ActionYesNo
 from lightning import LightningDataModule, LightningModule, Trainer
 from lightning.fabric.utilities.exceptions import MisconfigurationException
 from lightning.pytorch.callbacks import Timer
 from lightning.pytorch.cli import LightningArgumentParser, LightningCLI
 
+from railzoo.annotations.folds import Fold
 from railzoo.core.errors import InputError
-from railzoo.core.shipped import find_recipe
+from railzoo.engine.mistakes import import_failure, nearest_option, shortened
+from railzoo.engine.options import flattened, is_trained
+from railzoo.io.files import read_text
 from railzoo.io.recipes import recipe_layers
 from railzoo.models.config import working_folder_importable
-from railzoo.tasks import ClassificationTask, Task
-from railzoo.tasks.checkpoints import BEST
+from railzoo.tasks import Task
 from railzoo.tasks.recording import AtomicCheckpointIO
 
-Recipes = str | Path | Sequence[str | Path]  # later ones are laid over earlier ones
-Options = Mapping[str, Any] | Sequence[str]  # by dotted name, or as on the command line
+Layer = Path | Mapping[str, Any]  # a recipe's file, or settings as they would stand in one
 
 VALIDATIONS = 6  # at least, within a budget of images: enough to see whether it still gains
 TRAINER_DEFAULTS = {
@@ -55,32 +55,17 @@ class FirstStage:
     options: dict[str, Any] = field(default_factory=dict)
 
 
-def is_trained(source: str | Path) -> bool:
-    """Whether it names a run or a checkpoint, and not a recipe."""
-    return source == "shipped" or Path(source, BEST).is_file() or Path(source).suffix == ".ckpt"
-
-
-def as_flags(options: Options) -> list[str]:
-    if not isinstance(options, Mapping):
-        return [re.sub("=None$", "=null", flag) for flag in options]  # as W&B's agent writes it
-    return [
-        f"--{name}={value if isinstance(value, str | Path) else json.dumps(value)}"
-        for name, value in options.items()
-    ]
-
-
-def recipe_files(recipes: Recipes) -> list[Path]:
-    return [
-        find_recipe(name) for name in ([recipes] if isinstance(recipes, str | Path) else recipes)
-    ]
-
-
 class Recipe(LightningCLI):
-    """LightningCLI, up to the point where it would run."""
+    """LightningCLI, up to the point where it would run.
+
+    Args:
+        layers: Each is laid over those before it.
+        flags: Laid over them all.
+    """
 
     @working_folder_importable()
-    def __init__(self, files: Sequence[Path], flags: Sequence[str]) -> None:
-        layers = [layer for file in files for layer in recipe_layers(file)]
+    def __init__(self, layers: Sequence[Layer], flags: Sequence[str]) -> None:
+        every = [base for layer in layers for base in _with_bases(layer)]
         try:
             super().__init__(
                 LightningModule,
@@ -88,6 +73,7 @@ class Recipe(LightningCLI):
                 subclass_mode_model=True,
                 subclass_mode_data=True,
                 auto_configure_optimizers=False,
+                load_from_checkpoint_support=False,  # it would store paths on this machine
                 save_config_callback=None,
                 seed_everything_default=0,
                 trainer_defaults=TRAINER_DEFAULTS,
@@ -96,13 +82,18 @@ class Recipe(LightningCLI):
                     "exit_on_error": False,
                     "prog": "railzoo fit",
                 },
-                args=[*(f"--config={file}" for file in layers), *flags],
+                args=[*map(_config_flag, every), *flags],
                 run=False,
             )
-        except (ArgumentError, MisconfigurationException, ValueError) as error:
-            raise _short(error, files, flags) from error
+        except Exception as error:  # a class of the user's may raise anything on import
+            if failure := import_failure([*map(_text, every), *flags]):
+                raise failure from error
+            if not isinstance(error, ArgumentError | MisconfigurationException | ValueError):
+                raise
+            raise shortened(error, lambda: _suggestion(layers, flags)) from error
         if isinstance(task := self.model, Task):
             task.bf16 = task.bf16 is not False and self.config.trainer.precision is None
+        self.datamodule.fold = self.config_init.fold
         if not self.trainer.is_global_zero:
             logging.getLogger("railzoo").setLevel(logging.ERROR)
 
@@ -116,7 +107,7 @@ class Recipe(LightningCLI):
         parser.add_argument(
             "--max_images",
             type=int | None,
-            help="A budget of training pictures, whatever the batch size and devices.",
+            help="A budget of training images, whatever the batch size and devices.",
         )
         parser.add_argument(
             "--extends",
@@ -124,6 +115,7 @@ class Recipe(LightningCLI):
             help="In a recipe: the recipes that it is laid over.",
         )
         parser.add_argument("--segmenter", type=FirstStage, default=FirstStage())
+        parser.add_argument("--fold", type=Fold, default=Fold())
         parser.add_argument(
             "--wandb",
             action=ActionYesNo,
@@ -137,7 +129,7 @@ class Recipe(LightningCLI):
         first = self.config.segmenter
         if not 0 < first.share < 1:
             raise InputError(f"--segmenter.share lies between 0 and 1, not at {first.share}.")
-        if first.source and not isinstance(self.model, ClassificationTask):
+        if first.source and not hasattr(self.model, "use_segmenter"):
             raise InputError("--segmenter is for a classifier's recipe, such as bogie/fast.")
         return float(first.share) if first.source and not is_trained(first.source) else 0.0
 
@@ -156,16 +148,16 @@ class Recipe(LightningCLI):
             kwargs["max_time"] = timedelta(seconds=seconds)
         if given.max_time is None and given.max_epochs is None and given.max_steps == -1:
             kwargs["max_epochs"] = -1 if images else self.config.default_epochs
-        trainer = super().instantiate_trainer(
-            plugins=[*_listed(given.plugins), AtomicCheckpointIO()],
-            **kwargs,
-        )
         if images:
-            batches = -(-images // (self.datamodule.batch_size * trainer.world_size))
-            trainer.fit_loop.epoch_loop.max_steps = -(-batches // trainer.accumulate_grad_batches)
+            batches = -(-images // (self.datamodule.batch_size * _world_size(given)))
+            steps = -(-batches // given.accumulate_grad_batches)
+            kwargs["max_steps"] = steps if given.max_steps == -1 else min(steps, given.max_steps)
             if given.limit_train_batches is None:
-                trainer.limit_train_batches = -(-batches // VALIDATIONS)
-        return trainer
+                kwargs["limit_train_batches"] = -(-batches // VALIDATIONS)
+        plugins = given.plugins if isinstance(given.plugins, list) else [given.plugins]
+        return super().instantiate_trainer(
+            plugins=[*filter(None, plugins), AtomicCheckpointIO()], **kwargs
+        )
 
     def resolved(self) -> str:
         """Every setting as YAML, which repeats the run from any folder."""
@@ -175,37 +167,33 @@ class Recipe(LightningCLI):
             config["data.init_args.root"] = str(Path(root).expanduser().absolute())
         return str(self.parser.dump(config, skip_unset=False))
 
-
-def _listed(value: Any) -> list[Any]:
-    return [] if value is None else value if isinstance(value, list) else [value]
-
-
-def _short(error: BaseException, files: Sequence[Path], flags: Sequence[str]) -> InputError:
-    cause: BaseException | None = error
-    while cause and not isinstance(cause, InputError):
-        cause = cause.__cause__
-    if cause:
-        return InputError(str(cause))
-    lines = [line.strip() for line in str(error).splitlines() if line.strip()]
-    message = " ".join(lines if len(lines) < 5 else [*lines[:2], "…", *lines[-2:]])
-    return InputError(
-        f"{message}{_suggestion(files, flags)} `railzoo fit --print_config` lists the options."
-    )
+    def settings(self) -> dict[str, Any]:
+        """Every setting by its dotted name."""
+        return flattened(yaml.safe_load(self.resolved()))
 
 
-def _suggestion(files: Sequence[Path], flags: Sequence[str]) -> str:
-    if not flags:
-        return ""
+def _with_bases(layer: Layer) -> Sequence[Layer]:
+    return recipe_layers(layer) if isinstance(layer, Path) else [layer]
+
+
+def _text(layer: Layer) -> str:
+    return read_text(layer) if isinstance(layer, Path) else json.dumps(layer, ensure_ascii=False)
+
+
+def _config_flag(layer: Layer) -> str:
+    """jsonargparse reads a file in the locale's encoding, so all but ASCII goes in as text."""
+    is_plain_file = isinstance(layer, Path) and layer.read_bytes().isascii()
+    return f"--config={layer if is_plain_file else _text(layer)}"
+
+
+def _world_size(given: Any) -> int:
+    """The number of processes that a Trainer with these settings will have."""
+    devices = {name: given[name] for name in ("accelerator", "devices", "num_nodes")}
+    return Trainer(barebones=True, **devices).world_size
+
+
+def _suggestion(layers: Sequence[Layer], flags: Sequence[str]) -> str:
     try:
-        known = {key.replace("init_args.", "") for key in Recipe(files, []).config.keys(True)}
+        return nearest_option(flags, Recipe(layers, []).settings()) if flags else ""
     except InputError:
         return ""
-    for flag in flags:
-        name = flag.removeprefix("--").partition("=")[0].replace("init_args.", "")
-        if (
-            flag.startswith("--")
-            and name not in known
-            and (close := get_close_matches(name, known, 1))
-        ):
-            return f" Did you mean --{close[0]}?"
-    return ""

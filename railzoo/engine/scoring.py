@@ -1,25 +1,22 @@
-"""Score a checkpoint on labelled pictures, or run it on unlabelled ones."""
+"""Score a checkpoint on labelled images."""
 
-from functools import partial
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from railzoo.bogie.api import inspect_bogie
 from railzoo.core.errors import InputError
-from railzoo.core.shipped import DEFAULT_RECIPE
-from railzoo.engine.quiet import quiet_libraries
-from railzoo.engine.recipes import Options, Recipe, Recipes, as_flags, recipe_files
-from railzoo.engine.results import scores_of, write_results
+from railzoo.engine.examples import plot_examples
+from railzoo.engine.options import Options, Recipes, as_flags, recipe_files
+from railzoo.engine.quiet import contained
+from railzoo.engine.recipes import Recipe
+from railzoo.engine.reopening import reopen, warn_of_unused
+from railzoo.engine.results import ScoredSplit
 from railzoo.io.files import unused
-from railzoo.rail.api import inspect_rail
-from railzoo.rail.predictor import RailDetector
-from railzoo.tasks.checkpoints import BEST, Checkpoint, data_settings, read_checkpoint, run_of
-from railzoo.tasks.predicting import checkpoint_model
+from railzoo.models.checkpoint import BEST, Checkpoint, read_checkpoint
+from railzoo.tasks.checkpoints import run_of
 
 
-@quiet_libraries()
-def _score(
-    split: str,
+def test(
     checkpoint: str | Path | None = None,
     data: str | Path | None = None,
     out: str | Path | None = None,
@@ -27,98 +24,107 @@ def _score(
     recipe: Recipes | None = None,
     trust: bool = False,
 ) -> dict[str, Any]:
-    """Score one split, write the figures and plots, and return the content of `scores.json`.
+    """Score the test split, with the run's own DataModule and metrics.
+
+    It writes `scores.json`, plots, a gallery of the worst mistakes and the predictions as COCO
+    JSON, and returns the content of the first.
 
     Args:
         checkpoint: A run, a checkpoint or `shipped`. By default the run in `out`.
-        data: The labelled pictures. By default those that the run was trained on.
+        data: The labelled images. By default those that the run was trained on.
         out: Results go to a new folder in it. By default it is the run.
         options: Overrides, such as `{"data.frame_noise": 0.05}`.
         recipe: Settings for data and metrics. The network is always the checkpoint's.
-        trust: Let the checkpoint name network classes from outside railzoo.
+        trust: Let the checkpoint and its run name classes from outside railzoo.
     """
-    cli, stored, base = _open(checkpoint, data, out, options, recipe)
-    return write_results(
-        _run(cli, stored, split, trust), cli.datamodule, split, unused(base / split)
-    )
+    return _score("test", checkpoint, data, out, options, recipe, trust)
 
 
-@quiet_libraries()
-def quick_scores(
-    split: str, checkpoint: str | Path, options: Options, trust: bool = False
-) -> dict[str, Any]:
-    """As `test` gives them, with nothing written."""
-    cli, stored, _ = _open(checkpoint, None, None, options, None)
-    return scores_of(_run(cli, stored, split, trust), cli.datamodule, split)
-
-
-def scored_pictures(checkpoint: str, data: str | None, split: str) -> tuple[str, list[Path]]:
-    """The name of a model's data, and the pictures of one split."""
-    module = _open(checkpoint, data, None, (), None)[0].datamodule
-    return module.title, [sample.image for sample in module.samples(split)]
-
-
-def _run(cli: Recipe, stored: Checkpoint, split: str, trust: bool) -> Any:
-    task: Any = cli.model
-    task.restore(stored.stage(task.kind), trust)
-    stage = cli.trainer.test if split == "test" else cli.trainer.validate
-    stage(task, datamodule=cli.datamodule, verbose=False)
-    return task
-
-
-validate = partial(_score, "val")
-test = partial(_score, "test")
-validate.__doc__ = test.__doc__ = _score.__doc__
-
-
-@quiet_libraries()
-def predict(
+def validate(
     checkpoint: str | Path | None = None,
     data: str | Path | None = None,
     out: str | Path | None = None,
     options: Options = (),
     recipe: Recipes | None = None,
     trust: bool = False,
-) -> Any:
-    """Inspect every picture in `data` with a checkpoint. The arguments are those of `test`."""
-    cli, stored, base = _open(checkpoint, data, out, options, recipe)
-    if not (root := getattr(cli.datamodule, "root", None)):
-        raise InputError("No pictures given. Add --data.root.")
-    model, folder = checkpoint_model(stored, trust), unused(base / "predict")
-    if isinstance(model, RailDetector):
-        return inspect_rail(root, folder, model)
-    return inspect_bogie(root, folder, model)
+) -> dict[str, Any]:
+    """As `test`, on the validation split."""
+    return _score("val", checkpoint, data, out, options, recipe, trust)
 
 
-def _open(
+@contained()
+def _score(
+    split: str,
     checkpoint: str | Path | None,
     data: str | Path | None,
     out: str | Path | None,
     options: Options,
     recipe: Recipes | None,
-) -> tuple[Recipe, Checkpoint, Path]:
-    files, out = recipe_files(recipe or []), out and Path(out).expanduser()
-    runs = [
-        Path(place)
-        for place in (out, *(f.parent for f in files[-1:]))
-        if place and Path(place, BEST).is_file()
-    ]
+    trust: bool,
+) -> dict[str, Any]:
+    files, flags = recipe_files(recipe or []), with_data(data, options)
+    stored = find_checkpoint(checkpoint, out, files)
+    cli = reopen(stored, files, flags, trust)
+    warn_of_unused(flags)
+    scored = _run(cli, stored, split, trust)
+    if not cli.trainer.is_global_zero:
+        return scored.scores()
+    folder = results_folder(out, stored.path, split)
+    scored.write_predictions(folder)
+    scored.write_gallery(folder)
+    plot_examples(cli.model, cli.datamodule, split, folder)
+    return scored.write_scores(folder)
+
+
+@contained()
+def quick_scores(
+    split: str, checkpoint: str, flags: Sequence[str], trust: bool, results: Path | None = None
+) -> dict[str, Any]:
+    """The scores as `test` gives them. Only the predictions are written, if `results` is given."""
+    stored = read_checkpoint(checkpoint)
+    scored = _run(reopen(stored, [], flags, trust), stored, split, trust)
+    if results:
+        scored.write_predictions(results)
+    return scored.scores()
+
+
+@contained()
+def scored_images(
+    checkpoint: str | Path, data: str | None, split: str, trust: bool = False
+) -> list[Path]:
+    """The images of one split of a model's data."""
+    module = reopen(read_checkpoint(checkpoint), [], with_data(data, ()), trust).datamodule
+    return [sample.image for sample in module.samples(split)]
+
+
+def with_data(data: str | Path | None, options: Options) -> list[str]:
+    """The flags for a folder of data, if there is one, and for `options`."""
+    return [*as_flags({"data.root": data} if data else {}), *as_flags(options)]
+
+
+def find_checkpoint(
+    checkpoint: str | Path | None, out: str | Path | None, recipes: Sequence[Path]
+) -> Checkpoint:
+    """The one that is named; or else that of the run in `out`, or of the last recipe's run."""
+    places = [Path(out).expanduser()] if out else []
+    places += [file.parent for file in recipes[-1:]]
+    runs = [place for place in places if (place / BEST).is_file()]
     if not (checkpoint or runs):
         raise InputError("No model given. Add --ckpt_path with a run, a checkpoint or `shipped`.")
-    wanted: Any = Recipe(files, []).model if files and checkpoint == "shipped" else None
-    stored = read_checkpoint(checkpoint or runs[0], wanted.kind if wanted else "detection")
-    files = files or recipe_files(scoring_recipe(stored))
-    run = run_of(stored.path)
-    # The run's own split, or pictures that it was trained on could be scored.
-    settings = (data_settings(run) if run else {}) | ({"root": data} if data else {})
-    flags = as_flags({f"data.{name}": value for name, value in settings.items()})
-    cli = Recipe(files, flags + as_flags(options))
-    cli.datamodule.run = run
-    return cli, stored, Path(out or run or "runs")
+    if checkpoint == "shipped" and recipes:
+        task: Any = Recipe(recipes, []).model
+        return read_checkpoint("shipped", task.kind)
+    return read_checkpoint(checkpoint or runs[0])
 
 
-def scoring_recipe(stored: Checkpoint) -> str:
-    """One whose data and metrics suit a checkpoint."""
-    if stored.card.task != "detection":
-        return "bogie/b-unet" if stored.card.task == "segmentation" else "bogie/b-mhac"
-    return DEFAULT_RECIPE if stored.card.plan.columns_alike else "bogie/yolov2"
+def results_folder(out: str | Path | None, model: Path, name: str) -> Path:
+    """A new folder in `out`, or else in the model's run, or else in `runs`."""
+    return unused(Path(out or run_of(model) or "runs").expanduser() / name)
+
+
+def _run(cli: Recipe, stored: Checkpoint, split: str, trust: bool) -> ScoredSplit:
+    task: Any = cli.model
+    task.restore(stored.stage(task.kind), trust)
+    stage = cli.trainer.test if split == "test" else cli.trainer.validate
+    stage(task, datamodule=cli.datamodule, verbose=False)
+    return ScoredSplit.of(task, cli.datamodule, split)

@@ -2,35 +2,41 @@
 
 import logging
 import os
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import torch
+from lightning import Callback
 from lightning.pytorch.callbacks import ModelCheckpoint
 
 from railzoo.annotations.records import SPLIT
 from railzoo.core.errors import InputError
 from railzoo.core.shipped import DEFAULT_RECIPE
-from railzoo.engine.quiet import quiet_libraries
-from railzoo.engine.recipes import Options, Recipe, Recipes, as_flags, recipe_files
-from railzoo.engine.results import SCORES, write_results
+from railzoo.engine.examples import plot_examples
+from railzoo.engine.first_stage import segmenter_options
+from railzoo.engine.options import Options, Recipes, recipe_files
+from railzoo.engine.quiet import contained
+from railzoo.engine.recipes import Recipe
+from railzoo.engine.results import SCORES, ScoredSplit
+from railzoo.engine.resuming import callbacks_for_changes, warn_of_recipes
+from railzoo.engine.scoring import with_data
 from railzoo.engine.wandb import tracked
 from railzoo.io.documents import write_json
 from railzoo.io.files import is_taken, unused, write_text
+from railzoo.models.config import working_folder_importable
 from railzoo.report.plots import plot_curves
-from railzoo.tasks import ClassificationTask
 from railzoo.tasks.callbacks import FiniteLoss, ReseedOnResume, ThreadLimiter
 from railzoo.tasks.checkpoints import BEST, CONFIG, LAST, read_checkpoint
 from railzoo.tasks.recording import History, Progress
 
 log = logging.getLogger(__name__)
 
-SHARED_DATA = ("root", "width", "group", "split_seed", "validate_on", "train_frames", "workers")
-SHARED_TRAINER = ["accelerator", "devices", "num_nodes", "strategy", "max_epochs", "max_steps"]
-SHARED_TRAINER += ["limit_train_batches", "limit_val_batches"]
+FIRST_STAGE = "segmenter"  # its run's folder, in the classifier's
 
 
-@quiet_libraries()
+@contained()
+@working_folder_importable()  # for loader processes, which import a recipe's classes again
 def fit(
     recipe: Recipes | None = None,
     data: str | Path | None = None,
@@ -43,59 +49,93 @@ def fit(
 
     Args:
         recipe: A recipe's path or shipped name, or several. By default `rail/fast`.
-        data: The folder of labelled pictures.
+        data: The folder of labelled images.
         out: A new folder for the run. By default one below `runs`.
         options: Overrides, such as `{"trainer.max_time": "00:00:05:00"}`.
-        resume: Go on from the last checkpoint in `out`, or from the checkpoint given.
+        resume: Go on from the last checkpoint in `out`, or from the checkpoint given. `options`
+            may change the budget, the optimiser and the like, but not the network or the split.
         trust: Let that checkpoint name network classes from outside railzoo.
     """
-    if resume is True and out is None:
-        raise InputError("--resume needs --out, the folder of the run to go on with.")
-    given = Path(out or "", LAST) if resume is True else resume
-    checkpoint = Path(given).expanduser() if given else None
-    if checkpoint and checkpoint.is_dir():
-        checkpoint /= LAST
+    checkpoint = _checkpoint_to_resume(resume, out)
     earlier = checkpoint.absolute().parents[1] if checkpoint else None
     if earlier and not (earlier / CONFIG).is_file():
         raise InputError(f"{earlier} holds no run to resume. To fine-tune, use --model.start_from.")
-    files = recipe_files(recipe or ([] if earlier else DEFAULT_RECIPE))
+    files, flags = (
+        recipe_files(recipe or ([] if earlier else DEFAULT_RECIPE)),
+        with_data(data, options),
+    )
     # Sweep agents that start together must not choose the same folder.
     name = "-".join([files[0].stem, *os.environ.get("WANDB_RUN_ID", "").split()]) if files else ""
     run = Path(out or earlier or unused(Path("runs", name))).expanduser().absolute()
-    if earlier:
-        files.append(earlier / CONFIG)
-    cli = Recipe(files, [*as_flags({"data.root": data} if data else {}), *as_flags(options)])
-    trainer, history = cli.trainer, History(run / "metrics.csv")
-    if trainer.is_global_zero and run != earlier and is_taken(run):
+    cli = Recipe([*files, earlier / CONFIG] if earlier else files, flags)
+    if cli.trainer.is_global_zero and run != earlier and is_taken(run):
         raise InputError(f"{run} is not empty. Choose another --out, or add --resume to go on.")
     task: Any = cli.model
     task.check(cli.datamodule)
-    cli.datamodule.run = earlier
+    cli.datamodule.run, changes = earlier, []
+    if earlier:
+        warn_of_recipes(files, flags, cli.settings())
     if resume is True and checkpoint and not checkpoint.exists():
         checkpoint = None  # killed within its first epoch
+    if earlier and (checkpoint or (earlier / FIRST_STAGE / LAST).exists()):
+        changes = callbacks_for_changes(earlier, cli.settings())
     if checkpoint:
         task.restore(read_checkpoint(checkpoint), trust)
-    elif isinstance(task, ClassificationTask) and (source := cli.config.segmenter.source):
-        if cli.first_share():
-            source, trust = _fit_segmenter(cli, run), True
-        task.use_segmenter(read_checkpoint(source, "segmentation"), trust)
-    elif isinstance(task, ClassificationTask):
-        raise InputError("A classifier needs a segmenter. Set --segmenter.source.")
+    elif hasattr(task, "use_segmenter"):
+        _give_segmenter(cli, flags, run, trust)
     # Bad data or parts fail here, before the folder is made.
     task.match_data(cli.datamodule)
     task.prepare(cli.datamodule)
     cli.datamodule.frames("val")
     _write_config(cli, run)
+    return _train(cli, run, checkpoint, changes)
 
-    savers = _savers(run)
-    if task.start_from and not checkpoint and not cli.config.trainer.fast_dev_run:
+
+def finish(recipe: Recipes, out: Path, options: Options, trust: bool = False) -> Path:
+    """Train into `out`, going on with what is there. A finished run is left as it is."""
+    if (out / SCORES).is_file():
+        return out
+    if (out / CONFIG).is_file():
+        return fit(out=out, options=options, resume=True, trust=True)
+    return fit(recipe, None, out, options, trust=trust)
+
+
+def _checkpoint_to_resume(resume: bool | str | Path, out: str | Path | None) -> Path | None:
+    if not resume:
+        return None
+    if resume is True and out is None:
+        raise InputError("--resume needs --out, the folder of the run to go on with.")
+    given = Path(out or "", LAST) if resume is True else Path(resume)
+    return given.expanduser() / LAST if given.expanduser().is_dir() else given.expanduser()
+
+
+def _give_segmenter(cli: Recipe, flags: Sequence[str], run: Path, trust: bool) -> None:
+    """Give a classifier its segmenter, which is trained first if it is named by a recipe."""
+    task: Any = cli.model
+    if not (source := cli.config.segmenter.source):
+        raise InputError("A classifier needs a segmenter. Set --segmenter.source.")
+    if cli.first_share():
+        recipe_files(source)
+        cli.datamodule.samples("val")  # bad data fails here, before the folder is made
+        _write_config(cli, run)
+        source, trust = finish(source, run / FIRST_STAGE, segmenter_options(cli, flags)), True
+    task.use_segmenter(read_checkpoint(source, "segmentation"), trust)
+
+
+def _train(cli: Recipe, run: Path, checkpoint: Path | None, changes: list[Callback]) -> Path:
+    task: Any = cli.model
+    trainer, history, savers = cli.trainer, History(run / "metrics.csv"), _savers(run)
+    is_trial = cli.config.trainer.fast_dev_run
+    if task.start_from and not checkpoint and not is_trial:
         _keep_start(cli, savers[0], run)
     guards = [ThreadLimiter(), FiniteLoss(), ReseedOnResume()]
-    trainer.callbacks += [history, Progress(), *guards, *savers]  # type: ignore[attr-defined]
+    trainer.callbacks += [history, Progress(), *guards, *changes, *savers]  # type: ignore[attr-defined]
     with tracked(cli, run) as log_results:
         trainer.fit(task, datamodule=cli.datamodule, ckpt_path=checkpoint, weights_only=True)
         run = trainer.strategy.broadcast(run)
-        if cli.config.trainer.fast_dev_run:
+        if is_trial:
+            if run.name == FIRST_STAGE:  # Lightning saves nothing, but the classifier needs it
+                trainer.save_checkpoint(run / BEST)
             return run
         # Other machines may not see the first one's disk.
         best = read_checkpoint(run) if trainer.is_global_zero and (run / BEST).is_file() else None
@@ -107,25 +147,17 @@ def fit(
         trainer.validate(task, datamodule=cli.datamodule, verbose=False)
         if trainer.is_global_zero:
             plot_curves(history.rows, run / "curves.png")
-            write_results(task, cli.datamodule, "val", run)
+            plot_examples(task, cli.datamodule, "val", run)
+            ScoredSplit.of(task, cli.datamodule, "val").write_scores(run)
             log_results()
         trainer.strategy.barrier()
     return run
 
 
-def finish(recipe: Recipes, out: Path, options: Options, trust: bool = False) -> Path:
-    """Train into `out`, going on with what is there. A finished run is left as it is."""
-    if (out / SCORES).is_file():
-        return out
-    if (out / CONFIG).is_file():
-        return fit(out=out, resume=True, trust=True)
-    return fit(recipe, None, out, options, trust=trust)
-
-
 def _keep_start(cli: Recipe, saver: ModelCheckpoint, run: Path) -> None:
     """Score the starting model and save it as the best, which only a better epoch then replaces."""
     task: Any = cli.model
-    if isinstance(task, ClassificationTask):
+    if hasattr(task, "calibrate"):
         task.eval().calibrate(cli.datamodule)
     cli.trainer.validate(task, datamodule=cli.datamodule, verbose=False)
     task.choose_threshold()
@@ -145,25 +177,6 @@ def _write_config(cli: Recipe, run: Path) -> None:
     if cli.trainer.is_global_zero:
         write_text(run / CONFIG, cli.resolved())
         write_json(run / SPLIT, cli.datamodule.record())
-
-
-def _fit_segmenter(cli: Recipe, run: Path) -> Path:
-    """On the same data and devices, with its share of the budget."""
-    config, (images, seconds) = cli.config, cli.budget(cli.first_share())
-    shared = {
-        "seed_everything": config.seed_everything,
-        "max_images": images,
-        "trainer.max_time": seconds and {"seconds": round(seconds)},
-        "model.start_from": config.model.init_args.start_from,
-        **{f"data.{name}": config.data.init_args.get(name) for name in SHARED_DATA},
-        **{f"trainer.{name}": config.trainer[name] for name in SHARED_TRAINER},
-    }
-    plain = {k: v for k, v in shared.items() if isinstance(v, str | int | float | list | dict)}
-    recipe_files(config.segmenter.source)
-    cli.datamodule.samples("val")  # bad data fails here, before the folder is made
-    _write_config(cli, run)
-    options = plain | config.segmenter.options
-    return finish(config.segmenter.source, run / "segmenter", options)
 
 
 def _savers(run: Path) -> list[ModelCheckpoint]:

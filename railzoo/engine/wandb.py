@@ -54,7 +54,7 @@ def start_run(folder: Path, name: str, config: dict[str, Any]) -> Any:
         quiet=True,
     )
     shared = wandb.setup(settings).settings  # with its files and variables read
-    mode = shared.mode
+    mode: Any = shared.mode
     if mode not in LOCAL_MODES and not wandb.login(prompt=False, verify=False):
         log.info("Not logged in to W&B, so logging offline. `wandb sync` uploads it later.")
         mode = "offline"

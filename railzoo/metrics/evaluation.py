@@ -206,14 +206,19 @@ class Evaluation:
         scores = np.r_[1.0, self.preds.scores, 0.0, 0.0]
         return float(scores[kept] + scores[kept + 1]) / 2
 
+    def matched_scores(self) -> Array:
+        """For each true box, the score of the prediction that matches it, or -1."""
+        hit = self.matches[:, 0] >= 0
+        first_of_frame = np.searchsorted(self.target_frame_of, self.frame_of[hit])
+        scores = np.full(len(self.target), -1, np.float32)
+        scores[first_of_frame + self.matches[hit, 0]] = self.preds.scores[hit]
+        return scores
+
     def recall_by_size(
         self, threshold: float, mm_per_px: float | None = None
     ) -> list[dict[str, Any]]:
         """Recall of true boxes by their longer side, in mm or frame pixels, in bins that double."""
-        hit = (self.matches[:, 0] >= 0) & (self.preds.scores >= threshold)
-        first_of_frame = np.searchsorted(self.target_frame_of, self.frame_of[hit])
-        seen = np.zeros(len(self.target), bool)
-        seen[first_of_frame + self.matches[hit, 0]] = True
+        seen = self.matched_scores() >= threshold
         bins = 2 ** np.floor(np.log2(np.maximum(self.target.sizes.max(1) * (mm_per_px or 1), 1)))
         return [
             {

@@ -29,3 +29,7 @@ class ModelCard(Card, kw_only=True):
     plan: StripPlan
     not_defects: list[str] = []  # classes that reports keep apart, such as dirt and joints
     camera: CameraRange | None = None
+
+    @property
+    def recipe(self) -> str:
+        return "rail/fast" if self.plan.columns_alike else "bogie/yolov2"

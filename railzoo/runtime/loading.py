@@ -37,7 +37,7 @@ def load(
     actual = job_for(model.card.task)
     if job not in (None, actual.name):
         raise InputError(
-            f"This model {actual.model_does}, for `railzoo inspect {actual.name}`. "
+            f"This model {actual.model_does}, for `railzoo inspect {actual.name}` or `predict`. "
             f"`inspect {job}` needs one that {jobs()[job].model_does}: see `railzoo list`."
         )
     return model

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import chain
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -14,9 +15,11 @@ from railzoo.bogie.predictor import PartModel
 from railzoo.core.detections import Array
 from railzoo.core.devices import on_device, parse_device
 from railzoo.core.errors import InputError
+from railzoo.core.jobs import job_for
 from railzoo.data.scored_sets import as_images
 from railzoo.models import Detector
 from railzoo.models.wrappers import ArgmaxWrapper, FromPixels
+from railzoo.rail.card import ModelCard
 from railzoo.rail.predictor import RailDetector
 from railzoo.tasks.checkpoints import Checkpoint
 from railzoo.tasks.devices import usable_device
@@ -56,24 +59,36 @@ def torch_parts(card: PartCard, segmenter: nn.Module, classifier: nn.Module | No
     return PartModel(card, partial(_run, ArgmaxWrapper(segmenter)), classify)
 
 
-def checkpoint_model(
-    checkpoint: Checkpoint, trust: bool = False, device: str | None = None
-) -> RailDetector | PartModel:
-    """A checkpoint's networks on `device`, ready to inspect. By default on a CUDA GPU, if any."""
-    device = usable_device(device)
-    engine = on_device(f"torch-{parse_device(device)[0]}", device)
-    network, stored = checkpoint.network(trust).to(device), checkpoint.path.read_bytes()
-    if checkpoint.card.task == "detection":
-        return RailDetector(checkpoint.card, partial(run_tiles, network), engine, stored)
-    if checkpoint.segmenter:
-        model = torch_parts(
-            checkpoint.card, checkpoint.segmenter.network(trust).to(device), network
-        )
-    elif checkpoint.card.task == "classification":
-        raise InputError(
-            f"{checkpoint.path}: a classifier alone cannot inspect. Call the task's "
-            "`use_segmenter` before it is trained or saved."
-        )
-    else:
-        model = torch_parts(checkpoint.card, network, None)
+def rail_predictor(
+    card: ModelCard, networks: Sequence[Detector], engine: str, stored: bytes
+) -> RailDetector:
+    """The rail job's `torch_predictor`."""
+    return RailDetector(card, partial(run_tiles, networks[0]), engine, stored)
+
+
+def part_predictor(
+    card: PartCard, networks: Sequence[nn.Module], engine: str, stored: bytes
+) -> PartModel:
+    """The bogie job's `torch_predictor`."""
+    check_stages(card, networks)
+    model = torch_parts(card, networks[0], networks[1] if len(networks) > 1 else None)
     return replace(model, engine_name=engine, digest=hashlib.sha256(stored).hexdigest())
+
+
+def check_stages(card: PartCard, networks: Sequence[nn.Module]) -> None:
+    """Refuse a classifier that has no segmenter."""
+    if card.task == "classification" and len(networks) < 2:
+        raise InputError(
+            "A classifier alone cannot inspect. Call the task's `use_segmenter` before it is "
+            "trained or saved."
+        )
+
+
+def checkpoint_model(checkpoint: Checkpoint, trust: bool = False, device: str | None = None) -> Any:
+    """A checkpoint's networks on `device`, ready to inspect. By default on a CUDA GPU, if any."""
+    job, device = job_for(checkpoint.card.task), usable_device(device)
+    if not job.torch_predictor:
+        raise InputError(f"{checkpoint.path}: {job.name} models inspect only once exported.")
+    engine = on_device(f"torch-{parse_device(device)[0]}", device)
+    networks = [stage.network(trust).to(device) for stage in checkpoint.stages]
+    return job.torch_predictor(checkpoint.card, networks, engine, checkpoint.path.read_bytes())

@@ -30,7 +30,7 @@ class History(Callback):
     """A CSV row for each epoch. The rows travel in the checkpoint, so a resumed log is whole."""
 
     def __init__(self, path: Path) -> None:
-        self.path = path
+        self.path, self.is_behind = path, False
         self.rows: list[dict[str, float]] = []
 
     def on_train_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
@@ -39,8 +39,28 @@ class History(Callback):
         rates = [group["lr"] for each in trainer.optimizers for group in each.param_groups]
         self.rows.append(row | {"lr": rates[0] if rates else 0.0} | figures)
         if trainer.is_global_zero:
-            names = list({name: None for row in self.rows for name in row})
-            write_csv(self.path, names, ([r.get(n) for n in names] for r in self.rows), "utf-8")
+            self._write(self.path)
+
+    def on_train_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        if self.is_behind and not self._write(self.path):
+            self._write(self.path.with_stem(f"{self.path.stem}-final"))
+
+    def _write(self, path: Path) -> bool:
+        """False if the file is locked, as on Windows while a spreadsheet shows it."""
+        names = list({name: None for row in self.rows for name in row})
+        try:
+            write_csv(path, names, ([row.get(n) for n in names] for row in self.rows), "utf-8")
+        except PermissionError:
+            if not self.is_behind:
+                log.warning(
+                    "%s is open in another program. It catches up once that is closed; otherwise "
+                    "a copy ending in -final is written at the end.",
+                    path,
+                )
+            self.is_behind = True
+        else:
+            self.is_behind = False
+        return not self.is_behind
 
     def state_dict(self) -> dict[str, Any]:
         return {"rows": self.rows}

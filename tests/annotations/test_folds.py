@@ -29,7 +29,7 @@ def runs_in(folder, pattern):
 def test_each_run_is_tested_once_and_whole(pattern, group, tmp_path):
     labelled, tested = runs_in(tmp_path, pattern), []
     for index in range(3):
-        fold = split_by_fold(labelled, Fold(3, index), index, group, False)
+        fold = split_by_fold(labelled, index, group, False, Fold(3, index))
         tested.append(Counter(sample.image.name[0] for sample in fold.split("test")))
         assert 0 < len(fold.split("val")) < len(fold.split("train"))
     assert tested == [{"a": 40}, {"b": 30, "e": 8}, {"c": 20, "d": 12}]
@@ -37,7 +37,7 @@ def test_each_run_is_tested_once_and_whole(pattern, group, tmp_path):
 
 def test_the_own_test_split_can_be_spared(tmp_path):
     labelled = runs_in(tmp_path, "{run}_{number}.png")
-    fold = split_by_fold(labelled, Fold(2, 0, spare_test=True), 0, "^.", False)
+    fold = split_by_fold(labelled, 0, "^.", False, Fold(2, 0, spare_test=True))
     used = {sample.image for sample in fold.samples}
     assert used == {sample.image for sample in labelled.split("train")}
 
@@ -45,4 +45,4 @@ def test_the_own_test_split_can_be_spared(tmp_path):
 def test_too_few_runs_are_refused(tmp_path):
     labelled = runs_in(tmp_path, "{run}_{number}.png")
     with pytest.raises(InputError, match="only 5 runs have boxes"):
-        split_by_fold(labelled, Fold(6), 0, "^.", False)
+        split_by_fold(labelled, 0, "^.", False, Fold(6))

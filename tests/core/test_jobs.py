@@ -96,7 +96,7 @@ def test_help_imports_only_a_jobs_declaration_and_commands(lamps, capsys):
 
 
 def test_its_model_is_sent_to_its_own_command(lamps, lamp_model):
-    with pytest.raises(railzoo.InputError, match="reads signal lamps, for `railzoo inspect lamp`"):
+    with pytest.raises(railzoo.InputError, match="reads signal lamps, for `railzoo inspect lamp"):
         railzoo.load(lamp_model, job="rail")
 
 

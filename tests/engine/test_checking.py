@@ -5,7 +5,8 @@ import cv2
 import railzoo
 from railzoo.data.detection import DetectionData
 from railzoo.data.parts import SegmentationData
-from railzoo.engine.recipes import Recipe, recipe_files
+from railzoo.engine.options import recipe_files
+from railzoo.engine.recipes import Recipe
 from railzoo.testing.tiny import write_tiny_set
 
 

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import railzoo
-from railzoo.engine.recipes import as_flags
+from railzoo.engine.options import as_flags
 from railzoo.io.images import encode
 from railzoo.testing.tiny import write_tiny_set
 from tests.tiny import NARROW

@@ -10,8 +10,8 @@ import railzoo
 from railzoo.cli.main import main
 from railzoo.core.errors import InputError
 from railzoo.data.detection import DetectionData
-from railzoo.engine.recipes import as_flags
-from railzoo.engine.scoring import scored_pictures
+from railzoo.engine.options import as_flags
+from railzoo.engine.scoring import scored_images
 from railzoo.io.images import write_image
 from railzoo.tasks.checkpoints import BEST, LAST, read_checkpoint
 from railzoo.testing.tiny import rail_picture, write_tiny_set
@@ -196,12 +196,12 @@ def test_a_mistake_gets_a_short_message_and_leaves_nothing(
 def test_new_pictures_do_not_shift_a_runs_split_but_edited_labels_count(tmp_path):
     root = write_tiny_set(tmp_path / "data", [("all", 40)])
     run = railzoo.fit("rail/fast", root, tmp_path / "run", BRIEF | {"trainer.max_epochs": 1})
-    held_out = scored_pictures(run, None, "test")[1]
+    held_out = scored_images(run, None, "test")
     for index in range(20):
         shutil.copy(root / "labels/all/all0.txt", root / f"labels/all/added{index}.txt")
         write_image(root / f"images/all/added{index}.png", rail_picture(seed=index))
     assert [sample.image for sample in DetectionData(str(root)).samples("test")] != held_out
-    assert scored_pictures(run, None, "test")[1] == held_out
+    assert scored_images(run, None, "test") == held_out
 
     (root / f"labels/all/{held_out[0].stem}.txt").write_text("")
     moved = root.rename(tmp_path / "moved")

@@ -15,8 +15,10 @@ import msgspec
 from railzoo.core.comparison import Comparison, Trial
 from railzoo.core.errors import InputError
 from railzoo.core.shipped import DEFAULT_RECIPE, find_recipe, sweeps
-from railzoo.engine.experiments.comparing import Bench, absolute, with_budget
-from railzoo.engine.recipes import Options, as_flags
+from railzoo.engine.experiments.bench import Bench
+from railzoo.engine.experiments.comparing import absolute, with_budget
+from railzoo.engine.options import Options, as_flags
+from railzoo.engine.quiet import quiet_libraries
 from railzoo.io.files import read_yaml
 
 log = logging.getLogger(__name__)
@@ -103,7 +105,7 @@ def sweep(
         varied = [
             f"{k}={v}" for k, v in values.items() if len(plan.parameters[k].values or ()) != 1
         ]
-        job = Trial(
+        trial = Trial(
             name=" ".join([str(number), *varied]),
             recipes=recipes,
             flags=with_budget(flags + given),
@@ -113,20 +115,20 @@ def sweep(
             noise=[],
             trust=False,
         )
-        if not job.data:
+        if not trial.data:
             raise InputError(
                 f"{path}: no data. Add --data.root, or set the variable that it names."
             )
-        outcome, score = bench.run(job), None
+        outcome, score = bench.run(trial), None
         if not outcome.error:
             figures = outcome.scores["clean"].figures
             if (score := figures.get(plan.metric.name.removeprefix("val/"))) is None:
                 raise InputError(
                     f"{path}: no metric {plan.metric.name}. There are {', '.join(figures)}."
                 )
-            scores[job.name] = score
+            scores[trial.name] = score
         report(score)
-    comparison = bench.report(with_budget(_parse(plan.command, {})[2] + given))
+    comparison = bench.report(given)
     best = (max if plan.metric.goal == "maximize" else min)(scores, key=scores.__getitem__)
     log.info("Best %s, %.3f: %s", plan.metric.name, scores[best], best)
     return comparison
@@ -142,10 +144,10 @@ def _settings(plan: Sweep, path: Path) -> Iterator[tuple[dict[str, Any], Report]
         return
     import optuna
 
-    optuna.logging.set_verbosity(optuna.logging.ERROR)
     guided = optuna.samplers.TPESampler(n_startup_trials=5, seed=0)
     sampler = guided if plan.method == "bayes" else optuna.samplers.RandomSampler(0)
-    study = optuna.create_study(sampler=sampler, direction=plan.metric.goal)
+    with quiet_libraries():
+        study = optuna.create_study(sampler=sampler, direction=plan.metric.goal)
     while True:
         trial, scores = study.ask(), list[float | None]()
         yield (

@@ -1,96 +1,80 @@
-"""A segmenter and its classifier as one ONNX file, held to their checkpoint."""
+"""Export a segmenter and its classifier: two unconnected graphs in one file."""
 
-import time
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
 
 import numpy as np
 import onnx
 import torch
 
-from railzoo.bogie.card import PartCard
-from railzoo.bogie.predictor import CLASSIFIER, SEGMENTER, STRIDE, PartModel, bundle_model, padded
+from railzoo.bogie.predictor import CLASSIFIER, SEGMENTER, STRIDE, PartModel, padded
 from railzoo.bogie.simulate.filming import Film
 from railzoo.bogie.simulate.trains import build_train
 from railzoo.bogie.triplets import SIDE
-from railzoo.core.detections import Array
-from railzoo.data.parts import SegmentationData
+from railzoo.core.detections import Array, Detections
+from railzoo.core.masks import DEFECT
 from railzoo.engine.export.graph import quantise, to_onnx
-from railzoo.engine.export.parity import choose_engines, close_enough
-from railzoo.metrics.evaluation import Evaluation, ImageResult
+from railzoo.engine.export.parity import Exporter, Pass
+from railzoo.metrics.evaluation import ImageResult
 from railzoo.models.wrappers import ArgmaxWrapper, FromPixels
-from railzoo.tasks.checkpoints import Checkpoint
-from railzoo.tasks.predicting import torch_parts
+from railzoo.tasks.predicting import check_stages
 
-CHECK_PICTURES, CALIBRATION_PICTURES = 100, 48
-
-
-def export_bundle(
-    stored: Checkpoint, card: PartCard, data: SegmentationData | None, trust: bool
-) -> bytes:
-    """The graph. `card` gains the engines that passed."""
-    segmenter = stored.stage("segmentation").network(trust)
-    classifier = stored.network(trust) if stored.segmenter else None
-    shown = padded(np.zeros((4 * STRIDE, card.spec.width, 3), np.uint8))
-    height = {1: STRIDE * torch.export.Dim("rows", min=2, max=512)}
-    graph = to_onnx(segmenter, ArgmaxWrapper(segmenter), shown, *SEGMENTER, height)
-    if card.int8 and data:
-        train = data.frames("train")
-        few = range(0, len(train), 1 + len(train) // CALIBRATION_PICTURES)
-        graph = quantise(graph, [padded(train[index].image) for index in few])
-    if classifier:
-        crops = np.zeros((2, 6, SIDE, SIDE), np.uint8)
-        second = to_onnx(
-            classifier, FromPixels(classifier), crops, *CLASSIFIER, {0: torch.export.Dim("parts")}
-        )
-        graph = _side_by_side(graph, second)
-
-    checks: list[tuple[Array, int, Any]]
-    if data:
-        val = data.frames("val")
-        chosen = range(0, len(val), 1 + len(val) // CHECK_PICTURES)
-        defect = len(card.classes) if classifier else None
-        checks = [(val[n].image, val.samples[n].size[0], val.boxes(n, defect)) for n in chosen]
-    else:
-        checks = [(image, card.spec.width, ()) for image in _simulated(card.spec.width)]
-    reference = _run(torch_parts(card, segmenter, classifier), checks)
-
-    def attempt(engine: str) -> tuple[bool, str, float]:
-        trial = _run(bundle_model(card, graph, engine), checks)
-        change = trial.map50 - reference.map50
-        some = (trial.classes > 0) | (reference.classes > 0)
-        agreed = float((trial.classes == reference.classes)[some].mean()) if some.sum() > 99 else 1
-        figures = f"mAP50 {trial.map50:.4f} against {reference.map50:.4f}"
-        figures += f", {agreed:.1%} of part pixels alike"
-        return close_enough(change, agreed, card.int8), figures, trial.seconds
-
-    card.engines = choose_engines(attempt, card.int8)
-    return graph
+CHECK_IMAGES, CALIBRATION_IMAGES = 100, 48
+MIN_PART_PIXELS = 100  # to compare
 
 
 @dataclass(frozen=True)
-class _Trial:
-    classes: Array  # of every pixel
-    map50: float
-    seconds: float
+class _Check:
+    """An image at the network's scale, with its labels in the pixels of one `width` wide."""
+
+    image: Array
+    width: int
+    target: Detections = field(default_factory=Detections.of)
+    crowds: Detections = field(default_factory=Detections.of)
 
 
-def _run(model: PartModel, checks: Sequence[tuple[Array, int, Any]]) -> _Trial:
-    maps, scored, times = [], [], []
-    for image, width, target in checks:
-        started = time.perf_counter()
-        class_map, parts = model.segment(image)
-        found = model.detections(parts, model.judge(image, parts, [None, None]))
-        times.append(time.perf_counter() - started)
-        maps.append(class_map.ravel())
-        if target:
-            scored.append(
-                ImageResult(found.with_boxes(found.xyxy * width / image.shape[1]), *target)
-            )
-    names = list(map(str, range(1 + len(model.card.classes))))
-    figures = Evaluation(scored, names).average_precisions() if scored else {}
-    return _Trial(np.concatenate(maps), figures.get("mAP50", 0.0), float(np.median(times)))
+class BundleExporter(Exporter):
+    agrees_on = "part pixels"
+
+    @property
+    def classes(self) -> list[str]:
+        return [*self.card.classes, DEFECT]
+
+    def graph(self) -> bytes:
+        check_stages(self.card, self.networks)
+        segmenter, *classifiers = self.networks
+        shown = padded(np.zeros((4 * STRIDE, self.card.spec.width, 3), np.uint8))
+        height = {1: STRIDE * torch.export.Dim("rows", min=2, max=512)}
+        graph = to_onnx(segmenter, ArgmaxWrapper(segmenter), shown, *SEGMENTER, height)
+        if self.card.int8:
+            train = self.data.frames("train")
+            few = range(0, len(train), 1 + len(train) // CALIBRATION_IMAGES)
+            graph = quantise(graph, [padded(train[index].image) for index in few])
+        for classifier in classifiers:
+            crops, count = np.zeros((2, 6, SIDE, SIDE), np.uint8), {0: torch.export.Dim("parts")}
+            second = to_onnx(classifier, FromPixels(classifier), crops, *CLASSIFIER, count)
+            graph = _side_by_side(graph, second)
+        return graph
+
+    def checks(self) -> list[_Check]:
+        if not self.data:
+            return [_Check(image, image.shape[1]) for image in _simulated(self.card.spec.width)]
+        val = self.data.frames("val")
+        defect = len(self.card.classes) if len(self.networks) > 1 else None
+        return [
+            _Check(val[n].image, val.samples[n].size[0], *val.boxes(n, defect))
+            for n in range(0, len(val), 1 + len(val) // CHECK_IMAGES)
+        ]
+
+    def run(self, model: PartModel, check: _Check) -> tuple[Array, ImageResult]:
+        class_map, parts = model.segment(check.image)
+        preds = model.detections(parts, model.judge(check.image, parts, [None, None]))
+        preds = preds.with_boxes(preds.xyxy * check.width / check.image.shape[1])
+        return class_map.ravel(), ImageResult(preds, check.target, check.crowds)
+
+    def agreement(self, reference: Pass, other: Pass) -> float:
+        ours, theirs = np.concatenate(reference.outputs), np.concatenate(other.outputs)
+        is_part = (ours > 0) | (theirs > 0)
+        return float((ours == theirs)[is_part].mean()) if is_part.sum() >= MIN_PART_PIXELS else 1.0
 
 
 def _side_by_side(first: bytes, second: bytes) -> bytes:

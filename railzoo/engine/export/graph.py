@@ -19,22 +19,22 @@ from torch import nn
 from railzoo.core.card import CARD_KEY, Card, StripPlan
 from railzoo.core.detections import Array
 from railzoo.core.errors import InputError
-from railzoo.models import Detector, Network
 from railzoo.models.wrappers import FromPixels
 from railzoo.runtime.engines import INPUT_NAME
 
 
 @contextmanager
 def _silence() -> Iterator[None]:
+    before = logging.root.manager.disable
     logging.disable(logging.WARNING)
     try:
         with catch_warnings(action="ignore"):
             yield
     finally:
-        logging.disable(logging.NOTSET)
+        logging.disable(before)
 
 
-def trace(network: Detector, plan: StripPlan) -> bytes:
+def trace(network: nn.Module, plan: StripPlan) -> bytes:
     """For one tile, with normalisation and box decoding inside."""
     tile = np.zeros((1, plan.channels, plan.tile_length, plan.tile_width), np.uint8)
     return to_onnx(network, FromPixels(network), tile, [INPUT_NAME], ["boxes", "scores"])
@@ -42,7 +42,7 @@ def trace(network: Detector, plan: StripPlan) -> bytes:
 
 @_silence()
 def to_onnx(
-    network: Network,
+    network: nn.Module,
     module: nn.Module,
     example: Array,
     inputs: list[str],
@@ -50,9 +50,9 @@ def to_onnx(
     free: dict[int, Any] | None = None,
 ) -> bytes:
     """`module` is `network`, or wraps it. `free` holds the input's axes whose size may vary."""
-    if network.no_export:
+    if reason := getattr(network, "no_export", ""):
         raise InputError(
-            f"{type(network).__name__} does not export: {network.no_export}. Give its run to "
+            f"{type(network).__name__} does not export: {reason}. Give its run to "
             "`railzoo inspect` as --model."
         )
     try:

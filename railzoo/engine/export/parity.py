@@ -1,93 +1,105 @@
-"""Hold an exported graph to its checkpoint, on final detections."""
+"""Hold an exported graph to the networks that it was made from, on final detections."""
 
 import logging
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from torch import nn
 
-from railzoo.core.boxes import iou
-from railzoo.core.detections import Array
 from railzoo.core.errors import InputError
-from railzoo.data.rail_frames import Frame
+from railzoo.core.jobs import job_for
 from railzoo.metrics.evaluation import Evaluation, ImageResult
-from railzoo.rail.card import ModelCard
-from railzoo.runtime.engines import ENGINES, Engine, runs_here
+from railzoo.runtime.engines import ENGINES, runs_here
 
 log = logging.getLogger(__name__)
 
 MAX_CHANGE, MAX_INT8_LOSS = 0.005, 0.01  # of mAP50
-MIN_AGREEMENT = 0.9  # share of findings that the other side has too
-SAME_BOX_IOU, SAME_SCORE = 0.7, 0.1
+MIN_AGREEMENT = 0.9
 
 
 @dataclass(frozen=True)
-class Trial:
-    """One engine's pass over the check frames."""
+class Pass:
+    """One model's pass over the check images."""
 
-    outputs: list[list[tuple[Array, Array]]]
+    outputs: list[Any]  # of the networks, for each image
     evaluation: Evaluation
-    seconds: float  # for a typical frame
+    seconds: float  # for a typical image
 
     @property
     def map50(self) -> float:
         return self.evaluation.average_precisions().get("mAP50", 0.0)
 
 
-def run_trial(engine: Engine, frames: Sequence[Frame], card: ModelCard) -> Trial:
-    outputs, scored, times = [], [], []
-    for frame in frames:
-        started = time.perf_counter()
-        outputs.append(engine(frame.tiles(card.plan)) if frame.strips else [])
-        times.append(time.perf_counter() - started)
-        found = frame.detections(outputs[-1], card.plan)
-        scored.append(ImageResult(found, frame.sample.target, frame.sample.crowds))
-    return Trial(outputs, Evaluation(scored, card.classes), float(np.median(times)))
+class Exporter:
+    """What the export of one job's models needs of that job. `Job.exporter` names a subclass.
+
+    Args:
+        card: The card that will go into the file.
+        networks: Its stages in the order in which they run, on the CPU and in eval mode.
+        data: A DataModule that has the card's classes and scale. With none, images are simulated.
+    """
+
+    agrees_on: str  # what `agreement` counts, for messages
+    sets_threshold = False  # whether the card's threshold is chosen on the check's detections
+
+    def __init__(self, card: Any, networks: Sequence[nn.Module], data: Any) -> None:
+        self.card, self.networks, self.data = card, networks, data
+
+    @property
+    def classes(self) -> list[str]:
+        """Those that `run` gives boxes of."""
+        return list(self.card.classes)
+
+    def graph(self) -> bytes:
+        """The networks as ONNX, in INT8 if the card says so."""
+        raise NotImplementedError
+
+    def checks(self) -> Sequence[Any]:
+        """The images to check on, in any form that `run` takes."""
+        raise NotImplementedError
+
+    def run(self, model: Any, check: Any) -> tuple[Any, ImageResult]:
+        """What the job's predictor `model` makes of one check: raw outputs, and boxes."""
+        raise NotImplementedError
+
+    def agreement(self, reference: Pass, other: Pass) -> float:
+        """The share of what either found that the other found too."""
+        raise NotImplementedError
 
 
-def agreement(reference: Trial, trial: Trial, threshold: float) -> float:
-    """The share of either side's findings for which the other has a like box and score."""
-    alike: list[bool] = []
-    for index, (ours, theirs) in enumerate(
-        zip(reference.evaluation.frames, trial.evaluation.frames, strict=True)
-    ):
-        # Outputs equal but for rounding can still break an untrained network's ties differently.
-        equal = all(
-            np.allclose(a, b, rtol=1e-3, atol=1e-4)
-            for pair in zip(reference.outputs[index], trial.outputs[index], strict=True)
-            for a, b in zip(*pair, strict=True)
+def passing_engines(exporter: Exporter, graph: bytes) -> dict[str, Pass]:
+    """The engines on which `graph` finds what the networks find, fastest first; at least one."""
+    card, checks = exporter.card, exporter.checks()
+    job = job_for(card.task)
+    assert job.torch_predictor is not None
+    reference = _pass(exporter, job.torch_predictor(card, exporter.networks, "torch", b""), checks)
+    passed, verdicts = {}, []
+    for engine in (n for n in ENGINES if runs_here(n) and not (card.int8 and "bf16" in n)):
+        result = _pass(exporter, job.predictor(card, graph, engine), checks)
+        agreed, change = exporter.agreement(reference, result), result.map50 - reference.map50
+        is_close = change >= -MAX_INT8_LOSS if card.int8 else abs(change) <= MAX_CHANGE
+        if is_close and agreed >= MIN_AGREEMENT:
+            passed[engine] = result
+        verdicts.append(
+            f"{engine}: mAP50 {result.map50:.4f} against {reference.map50:.4f}, "
+            f"{agreed:.1%} of {exporter.agrees_on} alike"
         )
-        for a, b in ((ours.preds, theirs.preds), (theirs.preds, ours.preds)):
-            a = a[(a.scores >= threshold) | (a.scores == a.scores.max(initial=0))]
-            like = (iou(a.xyxy, b.xyxy) >= SAME_BOX_IOU) & (a.labels[:, None] == b.labels)
-            alike += list(
-                (like & (np.abs(a.scores[:, None] - b.scores) <= SAME_SCORE)).any(1) | equal
-            )
-    return float(np.mean(alike)) if alike else 1.0
+        log.info("%s%s", verdicts[-1], "" if engine in passed else "; not used")
+    if not passed:
+        fix = "Export without --int8." if card.int8 else "Inspect with the checkpoint."
+        raise InputError(f"The export differs from its checkpoint ({'; '.join(verdicts)}). {fix}")
+    return dict(sorted(passed.items(), key=lambda item: item[1].seconds))
 
 
-def close_enough(map50_change: float, agreed: float, int8: bool) -> bool:
-    close = map50_change >= -MAX_INT8_LOSS if int8 else abs(map50_change) <= MAX_CHANGE
-    return close and agreed >= MIN_AGREEMENT
-
-
-def passes(reference: Trial, trial: Trial, card: ModelCard) -> tuple[bool, str]:
-    """Whether `trial` is close enough, and the figures."""
-    agreed = agreement(reference, trial, card.threshold)
-    figures = (
-        f"mAP50 {trial.map50:.4f} against {reference.map50:.4f}, {agreed:.0%} of findings alike"
-    )
-    return close_enough(trial.map50 - reference.map50, agreed, card.int8), figures
-
-
-def choose_engines(attempt: Callable[[str], tuple[bool, str, float]], int8: bool) -> list[str]:
-    """Those that pass, fastest first. `attempt` gives the verdict, its figures and the time."""
-    tried = {n: attempt(n) for n in ENGINES if runs_here(n) and not (int8 and "bf16" in n)}
-    for name, (passed, figures, _) in tried.items():
-        log.info("%s: %s%s", name, figures, "" if passed else "; not used")
-    if engines := sorted((name for name in tried if tried[name][0]), key=lambda n: tried[n][2]):
-        return engines
-    figures = "; ".join(f"{name}: {text}" for name, (_, text, _) in tried.items())
-    fix = "Export without --int8." if int8 else "Inspect with the checkpoint."
-    raise InputError(f"The export differs from its checkpoint ({figures}). {fix}")
+def _pass(exporter: Exporter, model: Any, checks: Sequence[Any]) -> Pass:
+    outputs, results, seconds = [], [], []
+    for check in checks:
+        started = time.perf_counter()
+        output, result = exporter.run(model, check)
+        seconds.append(time.perf_counter() - started)
+        outputs.append(output)
+        results.append(result)
+    return Pass(outputs, Evaluation(results, exporter.classes), float(np.median(seconds)))

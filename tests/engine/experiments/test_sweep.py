@@ -12,8 +12,9 @@ from railzoo.cli.main import build_parser
 from railzoo.core.comparison import Outcome, Scores
 from railzoo.core.errors import InputError
 from railzoo.core.shipped import sweeps
-from railzoo.engine.experiments.comparing import Bench
-from railzoo.engine.recipes import Recipe, as_flags, recipe_files
+from railzoo.engine.experiments.bench import Bench
+from railzoo.engine.options import as_flags, recipe_files
+from railzoo.engine.recipes import Recipe
 from tests.tiny import NARROW
 
 

@@ -2,12 +2,16 @@ import numpy as np
 import onnx
 import pytest
 import torch
+from lightning import Trainer
 
 import railzoo
 from railzoo.core.card import DataSpec, StripPlan
 from railzoo.core.errors import InputError
-from railzoo.engine.export import exporting, graph
-from railzoo.engine.recipes import Recipe, as_flags, recipe_files
+from railzoo.data import DetectionData
+from railzoo.engine.export import detectors, graph
+from railzoo.engine.options import as_flags, recipe_files
+from railzoo.engine.recipes import Recipe
+from railzoo.tasks import DetectionTask
 from railzoo.testing.tiny import rail_picture
 from tests.tiny import NARROW
 
@@ -26,6 +30,17 @@ def test_each_engine_finds_what_the_checkpoint_finds(model, tiny_run, tiny_set, 
         a, b = ours.predict(image), theirs.predict(image)
         assert a.names == b.names != []
         np.testing.assert_allclose(a.detections.xyxy, b.detections.xyxy, atol=0.05)
+
+
+def test_a_task_of_a_stock_trainer_exports_and_is_left_as_it_was(tiny_run, tiny_set, tmp_path):
+    task = DetectionTask.load_from_checkpoint(tiny_run, lr=1e-4)
+    trainer = Trainer(max_steps=2, barebones=True)
+    trainer.fit(task, datamodule=DetectionData(tiny_set, crop_length=64))
+    card = railzoo.export_model(task, tmp_path / "a.onnx", recall=0.5)
+    assert 0.5 <= card.scores["val"]["recall"] < 0.7  # so it was checked on the Trainer's data
+    assert (task.network.training, task.card.engines) == (True, [])
+    image = tiny_set / "images/test/test0.png"
+    assert set(railzoo.load(tmp_path / "a.onnx").predict(image, 0.2).names) == {"defect", "dirt"}
 
 
 def test_an_export_is_one_file_that_names_no_folder(model, tiny_run):
@@ -60,7 +75,7 @@ def test_an_int8_model_that_loses_accuracy_is_refused(tiny_run, tmp_path, monkey
     def badly(model, tiles):
         return graph.quantise(model, [np.full_like(tiles[0], 100)])
 
-    monkeypatch.setattr(exporting, "quantise", badly)
+    monkeypatch.setattr(detectors, "quantise", badly)
     with pytest.raises(InputError, match=r"differs from its checkpoint .*mAP50 0\.\d+ against"):
         railzoo.export_model(tiny_run, tmp_path / "a.onnx", int8=True)
     assert not list(tmp_path.iterdir())
