@@ -20,6 +20,7 @@ DETECTORS = {
     **dict.fromkeys(("fast-rcnn", "faster-rcnn", "mask-rcnn"), REGIONS),
     "rcnn": TIMM | {"regions": 12, "side": 32},
     "ssd": TIMM,
+    "filter": {},
 }
 SEGMENTERS = {
     **{f"b-unet{kind}": {"widths": [4, 8]} for kind in ("", "-paper")},
@@ -46,6 +47,7 @@ def _network(options):
 
 
 NARROW = {f"rail/{name}": _network(options) | RAIL for name, options in DETECTORS.items()}
+NARROW["rail/any-camera"] = NARROW["rail/fast"]
 for _name in ("yolov2", "yolov2-bifold", "rcnn", "fast-rcnn", "faster-rcnn", "ssd"):
     NARROW[f"bogie/{_name}"] = _network(DETECTORS[_name]) | BOGIE
 for _name, _options in SEGMENTERS.items():

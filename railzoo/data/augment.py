@@ -31,6 +31,8 @@ class RailAugment:
         noise: Largest Gaussian noise on the frame, as a share of full scale.
         noise_chance: Chance of that noise.
         paste: Chance of carrying a labelled mark over from another frame.
+        other_cameras: Chance of a crop as some other camera would show it, with drawn marks
+            labelled `defect`. For a model that must work on cameras that it has no labels from.
     """
 
     flip_across: float = 0.5
@@ -46,6 +48,7 @@ class RailAugment:
     noise: float = 0.12
     noise_chance: float = 0.3
     paste: float = 0.25
+    other_cameras: float = 0.0
 
     def crop(
         self,

@@ -20,6 +20,8 @@ from railzoo.data.rail_crops import RandomCrops, collate_crops
 from railzoo.data.rail_frames import Frame, load_frames
 from railzoo.data.scored_sets import ScoredTiles
 from railzoo.io.images import ImageReader
+from railzoo.rail.card import CameraRange
+from railzoo.rail.familiarity import fit_camera
 from railzoo.rail.planning import fit_plan
 from railzoo.rail.strips import OFF_THE_RAIL
 
@@ -52,6 +54,7 @@ class DetectionData(LabelledData):
         train_frames: Train on only so many pictures, evenly spread.
         colour: Give the network RGB. By default if the images are in colour and the network takes
             it; a recipe's network does so for whole images, and sees rails in grey.
+        tile_width: Of the strip, in network pixels. By default it holds all but stray boxes.
     """
 
     scored_type = ScoredTiles
@@ -74,21 +77,25 @@ class DetectionData(LabelledData):
         workers: int | None = None,
         train_frames: int | None = None,
         colour: bool | None = None,
+        tile_width: int | None = None,
     ) -> None:
         super().__init__(root, batch_size, group, split_seed, validate_on, train_frames, workers)
         if (
             epoch_crops < 2
             or crop_length < 32
+            or not 32 <= (tile_width or 32) <= 4096
             or any(value is not None and value <= 0 for value in (scale, mm_per_px))
         ):
             raise InputError(
-                "--data.epoch_crops must be at least 2, crop_length at least 32, and scale and "
-                "mm_per_px above 0."
+                "--data.epoch_crops must be at least 2, crop_length at least 32, tile_width from "
+                "32 to 4096, and scale and mm_per_px above 0."
             )
         self.crop_length, self.epoch_crops = crop_length, epoch_crops
+        self.tile_width = tile_width
         self.augment = augment or RailAugment()
         self.find_rail, self.scale, self.mm_per_px = find_rail, scale, mm_per_px
         self.frame_noise, self.input_noise, self.colour = frame_noise, input_noise, colour
+        self.camera: CameraRange | None = None  # of the training frames, once they are loaded
         self._scored: dict[str, list[Frame]] = {}
 
     def fit_spec(
@@ -104,7 +111,9 @@ class DetectionData(LabelledData):
         kept = start and self.scale is None and _continued(start.plan, plan, samples)
         takes = in_channels or (start.plan.channels if start else 1 if plan.find_rail else 3)
         colour = takes == 3 and _has_colour(samples) if self.colour is None else self.colour
-        plan = structs.replace(kept or plan, channels=3 if colour else 1)
+        plan = kept or plan
+        tile_width = self.tile_width or plan.tile_width
+        plan = structs.replace(plan, channels=3 if colour else 1, tile_width=tile_width)
         log.info("Scale %g, tiles of %d×%d", plan.scale, plan.tile_width, plan.tile_length)
         sizes = start.box_sizes if start and kept else _box_sizes(samples, plan)
         self.set_spec(spec := DataSpec(self.labelled.classes, plan, sizes))
@@ -145,9 +154,11 @@ class DetectionData(LabelledData):
         plan, samples = self.spec.plan, self.samples("train")
         frames = _announced(load_frames(samples, plan, margin=plan.tile_width // 4))
         count = max(self.epoch_crops, 4 * len(samples))
-        crops = RandomCrops(frames, plan, self.augment, self.crop_length, count)
+        crops = RandomCrops(frames, plan, self.augment, self.crop_length, count, self.spec.classes)
         if not len(crops.boxes):
             raise InputError(f"{self.root}: no labelled training picture can be used.")
+        if not plan.upright_only:
+            self.camera = fit_camera([strip for frame in frames for strip in frame.strips])
         return self.training_loader(crops, self.batch_size, collate_crops)
 
 
@@ -181,6 +192,7 @@ def _continued(start: StripPlan, fitted: StripPlan, samples: list[Sample]) -> St
         start,
         tile_width=needed.tile_width if is_narrow else start.tile_width,
         tile_length=min(start.tile_length, needed.tile_length),
+        head_only=fitted.head_only,
     )
 
 

@@ -12,6 +12,7 @@ from railzoo.core.card import StripPlan
 from railzoo.core.detections import Array, Detections
 from railzoo.data.augment import RailAugment
 from railzoo.data.base import item_rng
+from railzoo.data.cameras import OtherCameras
 from railzoo.data.pasting import lift_marks, paste_mark
 from railzoo.data.rail_frames import Frame
 from railzoo.data.scored_sets import as_images, as_targets
@@ -31,6 +32,7 @@ class RandomCrops(Dataset[tuple[Array, Detections]]):
         augment: RailAugment,
         length: int,
         count: int,
+        classes: Sequence[str] = (),
     ) -> None:
         self.strips = [
             (s.network_pixels, boxes) for f in frames for s, boxes in f.labelled_strips()
@@ -43,6 +45,7 @@ class RandomCrops(Dataset[tuple[Array, Detections]]):
         pastes = augment.paste and plan.channels == 1
         donors = self.strips[:: 1 + len(self.strips) // MAX_DONORS] if pastes else []
         self.marks = [mark for strip in donors for mark in lift_marks(*strip)]
+        self.cameras = OtherCameras(classes, plan.head_width) if augment.other_cameras else None
 
     def __len__(self) -> int:
         return self.count
@@ -63,7 +66,10 @@ class RandomCrops(Dataset[tuple[Array, Detections]]):
         if pixels.ndim == 3:  # all channels get the same light
             planes = [self.augment.relight(p, self.scale, deepcopy(rng)) for p in cv2.split(pixels)]
             return cv2.merge(planes), target
-        return self.augment.relight(pixels, self.scale, rng), target
+        pixels = self.augment.relight(pixels, self.scale, rng)
+        if self.cameras and rng.random() < self.augment.other_cameras:
+            return self.cameras(pixels, target, rng)
+        return pixels, target
 
 
 def collate_crops(crops: Sequence[tuple[Array, Detections]]) -> tuple[Tensor, Targets]:

@@ -8,6 +8,7 @@ from railzoo.models.detector import Detector, OneStageDetector, SelfScoredDetect
 from railzoo.models.factory import create_model, list_models
 from railzoo.models.fast_rcnn import RCNN, FastRCNN
 from railzoo.models.faster_rcnn import FasterRCNN, MaskRCNN
+from railzoo.models.filters import ColumnFilter
 from railzoo.models.heads import AnchorHead, Candidates, CentreHead, Head
 from railzoo.models.necks import FPN, CSPPANet, Neck, PANet, Passthrough, TopDown
 from railzoo.models.network import Network
@@ -28,6 +29,7 @@ __all__ = [
     "CSPPANet",
     "Candidates",
     "CentreHead",
+    "ColumnFilter",
     "Darknet19",
     "Darknet53",
     "Detector",

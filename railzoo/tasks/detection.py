@@ -126,6 +126,11 @@ class DetectionTask(Task):
         if isinstance(self.loss, DetectionLoss):
             self.loss.check(self.network)
 
+    def on_train_start(self) -> None:
+        super().on_train_start()
+        if isinstance(data := self.trainer.datamodule, DetectionData):  # type: ignore[attr-defined]
+            self.card.camera = data.camera
+
     def targets_of(self, rest: list[Any]) -> Targets:
         given = rest[0] if rest else None
         if isinstance(given, Mapping) and {"boxes", "labels"} <= given.keys():  # collated by key

@@ -71,3 +71,10 @@ def test_the_shipped_model_dismisses_dirt_only_on_a_camera_like_its_own(blotted,
     assert [finding.defect for finding in run.findings] == [bool(camera)]
     assert run.unfamiliar_camera == bool(camera)
     assert any("Unfamiliar camera" in warning for warning in run.warnings) == bool(camera)
+
+
+def test_a_trained_model_takes_its_training_camera_as_its_own(tiny_run, tiny_set, blotted):
+    detector = railzoo.load(tiny_run)
+    assert detector.card.camera
+    assert detector.predict(tiny_set / "images/test/test0.png").familiar
+    assert not detector.predict(blotted).familiar
