@@ -27,7 +27,7 @@ def add_commands(commands: Commands) -> None:
     train.add_argument("--out", required=True, metavar="DIR")
     train.add_argument("--trains", type=int, help="each with its own look (default: 1)")
     train.add_argument("--seed", type=int, help="of the first train")
-    train.add_argument("--kind", choices=("coach", "freight", "mixed"), help="default: in turn")
+    train.add_argument("--kind", choices=("coach", "freight", "mixed", "hauled"), help="default: in turn")
     train.add_argument("--vehicles", type=int, help="default: 3")
     train.add_argument("--faults", type=float, help="on a bogie, on average (default: 0.5)")
     train.add_argument("--covers", type=float, help="chance that a sheet hides part of a bogie")

@@ -1,4 +1,4 @@
-"""The two bogies, as a camera beside the track sees them. Each train's differ a little."""
+"""The bogies, as a camera beside the track sees them. Each train's differ a little."""
 
 from dataclasses import replace
 
@@ -118,6 +118,20 @@ def freight_bogie(rng: np.random.Generator) -> list[Piece]:
         ),
         *([_brake_rod(0.62, rng.uniform(0.92, 1.15))] if rng.random() < 0.5 else []),
     ]
+
+
+def locomotive_bogie(rng: np.random.Generator) -> list[Piece]:
+    """Three axles under one frame, each axle box between two springs. Wheels of 1092 mm."""
+    apart, y, wing = rng.uniform(1.75, 2.05), 0.546, rng.uniform(0.28, 0.34)
+    low, top = rng.uniform(0.86, 0.92), rng.uniform(1.08, 1.18)
+    beam = both_sides([(apart + 0.6, top), (apart + 0.7, low + 0.1), (apart + 0.5, low)])
+    web = [(rect(x, low + 0.05, x + 0.7, top - 0.05), -0.3) for x in np.arange(-2.2, 1.8, 0.92)]
+    pieces = [Piece("frame", 0.24, [beam], relief=web)]
+    for x in (-apart, 0, apart):
+        box = [disc(x, y, 0.19), rect(x - wing - 0.12, y - 0.14, x + wing + 0.12, y - 0.04)]
+        pieces += [*_wheels(x, y), Piece("axle box", 0.3, box, relief=_cap(x, y, 0.14, 6))]
+        pieces += [coil("primary spring", 0.27, x + n, y - 0.04, low, 0.22) for n in (-wing, wing)]
+    return pieces
 
 
 def _wheels(x: float, radius: float) -> list[Piece]:

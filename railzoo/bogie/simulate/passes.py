@@ -49,7 +49,8 @@ def simulate_bogie(
     Args:
         trains: How many. Each has its own look, speed and direction.
         seed: Of the first train. The next has the next.
-        kind: `coach`, `freight` or `mixed`. By default coaches and wagons take turns.
+        kind: `coach`, `freight`, `mixed`, or `hauled` for wagons behind a locomotive with
+            three-axle bogies. By default coaches and wagons take turns.
         vehicles: In each train.
         faults: Faults on a bogie, on average.
         size: Width and height in pixels.
@@ -69,7 +70,7 @@ def simulate_bogie(
     ):
         raise InputError(
             "Counts and rates must be above 0, the size even and from 64 to 4096, and the kind "
-            "coach, freight or mixed."
+            "coach, freight, mixed or hauled."
         )
     folder = new_folder(out)
     for number in tqdm(range(seed, seed + trains), unit="train", delay=1, disable=None):

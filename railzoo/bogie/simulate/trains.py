@@ -5,12 +5,13 @@ from typing import Literal
 
 import numpy as np
 
-from railzoo.bogie.simulate.bogies import coach_bogie, freight_bogie
+from railzoo.bogie.simulate.bogies import coach_bogie, freight_bogie, locomotive_bogie
 from railzoo.bogie.simulate.shapes import Piece, bar, blob, disc, rect
 from railzoo.core.masks import FOREIGN, OBSTRUCTION
 
-Kind = Literal["coach", "freight", "mixed"]
+Kind = Literal["coach", "freight", "mixed", "hauled"]  # the last: a locomotive, then wagons
 BUILDS = {"coach": (coach_bogie, 22.3, 14.78), "freight": (freight_bogie, 10.7, 6.5)}  # m
+LOCOMOTIVE = (locomotive_bogie, 20.5, 12.0)
 SPRINGS = ("primary spring", "bolster spring", "spring group")
 LINKS = ("anchor link", "shock absorber", "safety strap", "hanger")
 PRONE = {
@@ -43,10 +44,15 @@ def build_train(
 ) -> Train:
     """Each bogie has `faults` faults on average, or with a chance of `covers` is partly hidden."""
     designs = {name: draw(rng) for name, (draw, *_) in BUILDS.items()}
+    builds = BUILDS | {"locomotive": LOCOMOTIVE}
+    if kind == "hauled":
+        designs["locomotive"] = locomotive_bogie(rng)
     pieces, bogies, front = [], [], 0.0
     for vehicle in range(vehicles):
         build = list(BUILDS)[vehicle * 2 // vehicles] if kind == "mixed" else kind
-        _, length, apart = BUILDS[build]
+        if kind == "hauled":
+            build = "freight" if vehicle else "locomotive"
+        _, length, apart = builds[build]
         floor = max(piece.bounds[1, 1] for piece in designs[build]) + 0.02
         middle = front + length / 2
         pieces += [piece.shifted(middle) for piece in _body(rng, length, apart, floor)]
