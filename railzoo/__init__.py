@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from railzoo.core.errors import InputError as InputError
     from railzoo.data.fetch import fetch as fetch
     from railzoo.data.painted_faults import induce_faults as induce_faults
+    from railzoo.engine.adapt.api import adapt_bogie as adapt_bogie
+    from railzoo.engine.adapt.api import label_bogie as label_bogie
     from railzoo.engine.checking import check_data as check_data
     from railzoo.engine.demo import demo as demo
     from railzoo.engine.experiments.comparing import compare as compare
@@ -50,6 +52,7 @@ _HOMES = {
     "BlindTime": "bogie.live.records",
     "InputError": "core.errors",
     "Survey": "rail.survey.description",
+    "adapt_bogie": "engine.adapt.api",
     "check_data": "engine.checking",
     "compare": "engine.experiments.comparing",
     "create_model": "models.factory",
@@ -65,6 +68,7 @@ _HOMES = {
     "iter_bogie": "bogie.live.api",
     "key_frames": "bogie.keyframes",
     "label_rail": "rail.labelling",
+    "label_bogie": "engine.adapt.api",
     "labels_from_review": "report.review",
     "list_models": "models.factory",
     "list_recipes": "engine.listing",

@@ -6,6 +6,7 @@ import shutil
 import zipfile
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import reduce
 from pathlib import Path
 from typing import Any
 
@@ -34,10 +35,15 @@ class PreLabel:
 
     @classmethod
     def from_mask(cls, label: str, mask: Array) -> "PreLabel":
-        """Outline a 0/1 mask of the whole image. Holes are filled, as a polygon has none."""
+        """Outline a 0/1 mask of the whole image. Each hole is joined to its rim by a slit."""
         pixels = np.ascontiguousarray(mask, np.uint8)
-        contours, _ = cv2.findContours(pixels, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
-        outlines = [cv2.approxPolyDP(each, OUTLINE_TOLERANCE_PX, True)[:, 0] for each in contours]
+        contours, family = cv2.findContours(pixels, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
+        rings = [cv2.approxPolyDP(each, OUTLINE_TOLERANCE_PX, True)[:, 0] for each in contours]
+        parents = family[0, :, 3] if rings else np.zeros(0)
+        outlines = [
+            reduce(_with_hole, [rings[hole] for hole in np.flatnonzero(parents == n)], rings[n])
+            for n in np.flatnonzero(parents < 0)
+        ]
         x, y, width, height = cv2.boundingRect(pixels)
         box = np.array([x, y, x + width, y + height], float)
         polygons = [outline + 0.5 for outline in outlines if len(outline) >= 3]
@@ -76,6 +82,13 @@ def write_prelabels(
         archive.writestr("annotations/instances_default.json", json.dumps(coco))
     write_json(folder / CVAT_LABELS, [{"name": name, "attributes": []} for name in classes])
     return paths
+
+
+def _with_hole(rim: Array, hole: Array) -> Array:
+    """One polygon that runs from the rim to the hole where they are nearest, round it, and back."""
+    apart = np.linalg.norm(rim[:, None] - hole, axis=2)
+    outer, inner = np.unravel_index(apart.argmin(), apart.shape)
+    return np.vstack([rim[: outer + 1], hole[inner:], hole[: inner + 1], rim[outer:]])
 
 
 def _save_image(item: PreLabelledImage, folder: Path, taken: set[str]) -> Path:

@@ -1,5 +1,6 @@
 """What travels with the weights of a model that outlines parts."""
 
+from railzoo.bogie.site.viewpoint import Viewpoint
 from railzoo.core.card import Card, PartSpec
 
 
@@ -9,6 +10,7 @@ class PartCard(Card, kw_only=True):
     spec: PartSpec
     calibration: tuple[float, float] = (1, 0)  # slope and offset on the logit of being sound
     min_confidence: float = 0.8  # in a bogie's parts; the segmenter is above it where it is at home
+    viewpoint: Viewpoint | None = None  # of a site model, which sees views instead of frames
 
     @property
     def classes(self) -> list[str]:

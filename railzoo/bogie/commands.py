@@ -1,6 +1,7 @@
 """The commands for rolling stock."""
 
 from argparse import ArgumentTypeError, Namespace
+from operator import attrgetter
 
 from railzoo.core.commands import Commands, add_inspection_flags, call, calling, exit_status
 
@@ -23,11 +24,30 @@ def add_commands(commands: Commands) -> None:
     bogie.add_argument("--annotate", action="store_true", help="write a video with faults in red")
     bogie.set_defaults(call=_inspect)
 
+    adapt = commands.add("adapt bogie", help="a model for one trackside camera, with no labels")
+    adapt.add_argument("videos", nargs="+", metavar="VIDEO_OR_FOLDER")
+    adapt.add_argument("--out", required=True, metavar="SITE.onnx")
+    adapt.add_argument("--labels", metavar="DIR", help="of `label bogie`, with your corrections")
+    adapt.add_argument("--max-images", type=int, help="the budget of training (default: 4000)")
+    adapt.add_argument("--overwrite", action="store_true", help="replace --out and its picture")
+    adapt.set_defaults(call=calling("adapt_bogie", attrgetter("problems")))
+
+    label = commands.add("label bogie", help="pre-label one bogie of each type, and some frames")
+    label.add_argument("video", metavar="VIDEO_OR_FOLDER")
+    label.add_argument("--out", required=True, metavar="DIR")
+    label.add_argument("--count", type=int, help="frames, besides the types (default: 10)")
+    label.set_defaults(call=calling("label_bogie", attrgetter("problems")))
+    for command in (adapt, label):
+        command.add_argument("--fps", type=float, help="the rate of capture, as for `inspect`")
+        command.add_argument("--teacher", metavar="DIR", help="its weights (default: the hub's)")
+
     train = commands.add("simulate bogie", help="a train pass: video, labelled frames and truth")
     train.add_argument("--out", required=True, metavar="DIR")
     train.add_argument("--trains", type=int, help="each with its own look (default: 1)")
     train.add_argument("--seed", type=int, help="of the first train")
-    train.add_argument("--kind", choices=("coach", "freight", "mixed", "hauled"), help="default: in turn")
+    train.add_argument(
+        "--kind", choices=("coach", "freight", "mixed", "hauled"), help="default: in turn"
+    )
     train.add_argument("--vehicles", type=int, help="default: 3")
     train.add_argument("--faults", type=float, help="on a bogie, on average (default: 0.5)")
     train.add_argument("--covers", type=float, help="chance that a sheet hides part of a bogie")

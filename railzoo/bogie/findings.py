@@ -14,9 +14,10 @@ IMMEDIATE, PIT_STOP = ACTIONS = "immediate", "next pit stop"
 FrameName = str | int  # a file's name, or an index in a video
 
 
-class FrameBox(Struct):
+class FrameBox(Struct, omit_defaults=True):
     frame: FrameName
     xyxy: tuple[float, float, float, float]
+    view_xyxy: tuple[float, float, float, float] | None = None  # in a site model's view of it
 
 
 class PartState(Struct, kw_only=True):

@@ -10,6 +10,7 @@ from railzoo.core.errors import InputError
 from railzoo.core.jobs import job_for
 
 CARD_FORMAT = 1
+SITE_FORMAT = 2  # of a card with a viewpoint, which a reader of format 1 would pass over
 CARD_KEY = "railzoo"  # in ONNX metadata and in checkpoints
 WEAK_MODEL = "weak model"  # the cause under which a whole run is listed as not inspected
 MIN_VALIDATION = 0.1  # AP50 or recall, under which a model finds next to nothing
@@ -158,10 +159,10 @@ def parse_card(stored: Any, source: object) -> Any:
     """Check a card that was read from `source`, and return it as its job's kind of `Card`."""
     if not isinstance(stored, dict):
         raise InputError(f"{source}: no railzoo model card. Use `railzoo fit` and `export`.")
-    if stored.get("format") != CARD_FORMAT:
+    if stored.get("format") not in (CARD_FORMAT, SITE_FORMAT):
         raise InputError(
-            f"{source}: model format {stored.get('format')}, but this railzoo reads format "
-            f"{CARD_FORMAT}. Upgrade railzoo."
+            f"{source}: model format {stored.get('format')}, but this railzoo reads formats "
+            f"up to {SITE_FORMAT}. Upgrade railzoo."
         )
     kind = job_for(stored.get("task"), source).card.resolve()
     try:

@@ -62,6 +62,6 @@ def test_a_pickle_runs_nothing(tmp_path):
 
 
 def test_a_later_format_asks_for_an_upgrade(tiny_run, tmp_path):
-    path = rewritten(tiny_run, tmp_path / "a.ckpt", lambda entry: entry["card"].update(format=2))
+    path = rewritten(tiny_run, tmp_path / "a.ckpt", lambda entry: entry["card"].update(format=3))
     with pytest.raises(InputError, match="Upgrade railzoo"):
         railzoo.load(path)

@@ -18,6 +18,7 @@ from railzoo.bogie.inspection.verdicts import Bogie
 from railzoo.bogie.inspection.views import KeyframeSelector, Moment, View, look
 from railzoo.bogie.layouts import Fit, Pattern
 from railzoo.bogie.report.thumbnails import ThumbnailCache
+from railzoo.bogie.site.source import SiteSource
 from railzoo.core.parallel import on_all_cores
 from railzoo.io.video import FrameSource
 
@@ -45,7 +46,10 @@ class Examiner:
         live: bool = False,
     ) -> None:
         self.settings, self.model = settings, settings.model
-        self.selector, self.thumbnails, self.live = KeyframeSelector(source), thumbnails, live
+        viewpoint = self.model.card.viewpoint
+        self.site = SiteSource(source, viewpoint) if viewpoint else None
+        self.selector = KeyframeSelector(self.site or source)
+        self.thumbnails, self.live = thumbnails, live
         self.patterns = list(Pattern.both_ways(self.model.card.spec.layouts))
         self.travels: list[tuple[int, float]] = []  # each view's index, and travel in frame pixels
         self.passed: list[Bogie] = []
@@ -62,6 +66,8 @@ class Examiner:
     def _examination(self, stopped: bool = False) -> Examination:
         run = assemble(self.passed, self.selector, self.settings, stopped)
         run.views, run.seconds = len(self.travels), round(time.perf_counter() - self._started, 4)
+        if self.site:
+            self.site.move_boxes_to_frames(run)
         return run
 
     def _map(

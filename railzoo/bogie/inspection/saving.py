@@ -33,7 +33,7 @@ def save_pass(
     write_json(writer.path, run)  # the report and the video can take long, or fill the disk
     write_video = None
     if examiner and annotate and run.views:
-        write_video = partial(write_annotated, run, annotate, examiner.travels)
+        write_video = partial(write_annotated, run, annotate, examiner.travels, examiner.site)
     with replacing(folder, output_names()) as staging:
         write_train_outputs(run, staging, thumbnails, write_video)
     writer.path.unlink()

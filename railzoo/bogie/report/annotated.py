@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from railzoo.bogie.findings import Examination
+from railzoo.bogie.site.source import SiteSource
 from railzoo.core.detections import Array
 from railzoo.io.video import VideoReader, write_video
 
@@ -16,7 +17,11 @@ MAX_RATE = 60  # frames kept for each second of a faster video, which so plays i
 
 
 def write_annotated(
-    run: Examination, reader: VideoReader, travels: Sequence[tuple[int, float]], path: Path
+    run: Examination,
+    reader: VideoReader,
+    travels: Sequence[tuple[int, float]],
+    site: SiteSource | None,
+    path: Path,
 ) -> None:
     """Between the views that judged a fault, and around them, its box moves with the train."""
     indices, moved = np.array(travels).T
@@ -24,7 +29,9 @@ def write_annotated(
     tracks = []
     for finding in run.findings:
         at = np.interp([index_of.get(str(b.frame), b.frame) for b in finding.boxes], indices, moved)
-        fixed = np.array([box.xyxy for box in finding.boxes]) - np.outer(at, (1, 0, 1, 0))
+        fixed = np.array([b.view_xyxy or b.xyxy for b in finding.boxes]) - np.outer(
+            at, (1, 0, 1, 0)
+        )
         tracks.append((f"{finding.id}: {finding.label}", np.sort(at), fixed[np.argsort(at)]))
 
     def frames() -> Iterator[Array]:
@@ -37,6 +44,7 @@ def write_annotated(
                     box = np.add(
                         [np.interp(travel, at, side) for side in fixed.T], (travel, 0, travel, 0)
                     )
+                    box = site.frame_box(box) if site else box
                     x0, y0, x1, y1 = (box * width / shot.size[0]).astype(int).tolist()
                     cv2.rectangle(image, (x0, y0), (x1, y1), RED, 2)
                     cv2.putText(image, text, (x0, y0 - 6), 0, 0.6, RED, 2, cv2.LINE_AA)

@@ -38,7 +38,7 @@ class BogieView:
 
     def locate(self, box: FrameBox) -> Array:
         """Where a box in this view's frame lies in the view."""
-        return np.array(box.xyxy) / self.zoom
+        return np.array(box.view_xyxy or box.xyxy) / self.zoom
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,1 @@
+"""Adapt the bogie model to a site, with no labels."""
