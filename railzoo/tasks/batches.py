@@ -72,11 +72,8 @@ class LoaderPosition:
         self.first, self.step, self.end = 0, 1, float("inf")
         in_order = isinstance(sampler, SequentialSampler)
         if isinstance(sampler, DistributedSampler):
-            self.first, self.step, self.end = (
-                sampler.rank,
-                sampler.num_replicas,
-                len(sampler.dataset),
-            )  # type: ignore[arg-type]
+            self.first, self.step = sampler.rank, sampler.num_replicas
+            self.end = len(sampler.dataset)  # type: ignore[arg-type]
             in_order = not sampler.shuffle
         self.next, self.is_batched = self.first, batches is not None or sampler is None
         dataset = getattr(loader, "dataset", None)

@@ -144,7 +144,7 @@ class CardedModule(LightningModule):
         spec = getattr(getattr(loader, "dataset", None), "spec", None)
         if not hasattr(self, "network"):
             raise InputError("The task has only a factory. Give it a network, or a ckpt_path.")
-        if type(spec) is not type(self.spec):
+        if spec is None or type(spec) is not type(self.spec):
             return
         if not self.is_settled:
             self._require_count(spec.classes, "The loader")

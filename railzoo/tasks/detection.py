@@ -159,7 +159,7 @@ class DetectionTask(Task):
             for boxes, scores in run_detector(self.network, batch):
                 kept = cross_class_soft_nms(nms(boxes, scores, max_iou=self.card.plan.nms_iou))
                 kept = kept.with_boxes(clip(kept.xyxy, (batch.shape[3], batch.shape[2])))
-                preds.append(kept[(kept.sizes > 0).all(1)])
+                preds.append(kept[kept.sizes.min(1) > 0])
         return preds
 
     def detect_frame(self, tiles: Tensor, frame: Frame) -> Detections:

@@ -36,7 +36,7 @@ class Muon(timm.optim.Muon):
     """
 
     @torch.no_grad()
-    def step(self, closure: Callable[[], Any] | None = None) -> Any:  # type: ignore[override]
+    def step(self, closure: Callable[[], Any] | None = None) -> Any:
         with torch.enable_grad():
             loss = closure() if closure else None
         done = {}
@@ -71,11 +71,11 @@ def orthogonalised(matrix: Tensor, eps: float) -> Tensor:
     if len(matrix) > matrix.shape[1]:
         return orthogonalised(matrix.T, eps).T.contiguous()
     matrix = matrix / matrix.norm().clamp(min=eps)
-    gram, whole = matrix @ matrix.T, None
+    gram = whole = matrix @ matrix.T
     for number, (a, b, c) in enumerate(COEFFICIENTS, 1):
         step = torch.addmm(gram, gram, gram, beta=b, alpha=c)
         step.diagonal().add_(a)
-        whole = step if whole is None else step @ whole
+        whole = step if number == 1 else step @ whole
         if number < len(COEFFICIENTS):
             gram = step @ gram @ step
     return whole @ matrix

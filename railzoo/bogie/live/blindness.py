@@ -37,6 +37,7 @@ class Blindness:
         before, exact = self._before, self._exact
         is_changed = before is not None and not is_same(before, sample)
         is_exact = not is_changed and exact is not None and cv2.absdiff(exact, sample).max() <= 1
+        reason: str | None
         if is_flat(sample):
             reason = BLANK
         elif is_changed and before is not None:
