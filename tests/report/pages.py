@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 import shutil
 import subprocess
 
@@ -140,7 +141,7 @@ class Report:
         self.pdf(path=(path := folder / "order.pdf"), prefer_css_page_size=True)
         text = subprocess.check_output(["pdftotext", "-layout", path, "-"], text=True)
         images = subprocess.check_output(["pdfimages", "-list", path], text=True)
-        return text.split("\f")[:-1], images.count(" image ")
+        return text.split("\f")[:-1], len(re.findall(r"^ *\d+ +\d+ image ", images, re.MULTILINE))
 
     @property
     def fits_the_screen(self):

@@ -1,8 +1,15 @@
+import re
+from pathlib import Path
+
 import pytest
+from matplotlib.figure import Figure
 
 from railzoo.core.comparison import Comparison, Cost, Difference, Entry, Outcome, Scores
 from railzoo.report.comparison import write_comparison
 from railzoo.report.comparison.answer import picks
+from railzoo.report.comparison.plots import plot_noise, plot_speed
+from railzoo.report.comparison.tables import tables
+from tests.report.pages import needs_poppler, tablet_is_slow
 
 
 def entry(name, map50, fps, behind=None, mfi=0.2, **outcome):
@@ -57,6 +64,26 @@ def test_a_model_is_picked_only_if_the_figures_allow(entries, accurate, fast, wh
     assert why in for_accuracy.why
 
 
+def test_the_answer_says_when_the_terms_were_unequal():
+    loaded, blind = entry("big", 0.7, 5, origin="loaded"), entry("blind", 0, 99, found_nothing=True)
+    why = picks(compared(loaded, blind))[0].why
+    assert "big was trained elsewhere" in why
+    assert "blind found nothing, and may only need more training" in why
+    assert picks(compared(loaded))[0].why.endswith("mAP50 0.700.")
+
+
+def test_the_only_model_that_found_anything_is_best_only_where_it_is():
+    comparison = compared(entry("big", 0.7, 5), entry("blind", 0, 99, found_nothing=True))
+    best = {
+        (column.title, row[0].text)
+        for table in tables(comparison)
+        for row in table.rows
+        for column, cell in zip(table.columns, row, strict=True)
+        if cell.best and column.title in ("mAP50", "FPS")
+    }
+    assert best == {("mAP50", "big")}
+
+
 @pytest.fixture(scope="module")
 def written(tmp_path_factory):
     comparison = compared(
@@ -82,6 +109,27 @@ def test_the_page_opens_with_the_answer_and_marks_the_best(visit, written):
     assert "undertrained" not in blind
     assert "misnamed. Lower is better." in report.inner_text(".glossary")
     assert report.fits_the_screen
+
+
+@needs_poppler
+@tablet_is_slow
+def test_the_print_holds_the_answer_the_last_column_and_the_plots(visit, written, tmp_path):
+    sheets, pictures = visit(written).printed(tmp_path)
+    assert re.search(r"For accuracy.*big.*State.*found nothing", sheets[0], re.DOTALL)
+    assert pictures == 2
+
+
+def test_plots_have_titles_and_axes_that_do_not_magnify(monkeypatch, tmp_path):
+    drawn = []
+    monkeypatch.setattr(
+        Figure, "savefig", lambda figure, path, **_: (drawn.extend(figure.axes), Path(path).touch())
+    )
+    close = compared(entry("big", 0.7, 50), entry("small", 0.69, 51))
+    plot_speed(close, tmp_path / "speed.png")
+    plot_noise(close, tmp_path / "noise.png")
+    assert [(ax.get_title()[:8], ax.get_ylim()) for ax in drawn] == [("Accuracy", (0, 1))] * 3
+    slowest, fastest = drawn[0].get_xlim()
+    assert fastest > 2 * slowest
 
 
 def test_the_markdown_says_the_same(written):

@@ -55,6 +55,8 @@ def test_verdicts_change_the_list_the_counts_and_the_map(visit, survey):
     report.select_option("#filter-class", "Defects")
     report.decide(1, "Reject")
     report.relabel(3, "dirt")
+    assert "Moved to another list" in report.row(3).inner_text()
+    report.decide(3, "Accept")
     assert report.listed == ["5", "4", "2"]
     assert report.column("Severity") == ["rail break", "urgent", "urgent"]
     assert "code 227" in report.row(2).inner_text()
@@ -95,6 +97,26 @@ def test_back_and_reload_keep_filters_and_rows_together(visit, survey):
     assert report.input_value("#filter-grade") == "urgent"
 
 
+@tablet_is_slow
+def test_search_finds_a_number_a_severity_or_a_place(visit, survey):
+    report = visit(survey / "report.html")
+    for words, listed in (("no. 3", ["3"]), ("Urgent", ["4", "3"]), ("1000.12", ["1"])):
+        report.fill("#filter-search", words)
+        assert report.listed == listed
+
+
+@tablet_is_slow
+def test_a_picture_shows_its_other_findings_and_leads_to_them(visit, tmp_path):
+    boxes = (450, 100, 490, 200), (520, 120, 560, 160, "dirt"), (450, 900, 490, 950)
+    report = visit(surveyed(tmp_path, [frame("f0.png", *boxes)]) / "report.html", "at=2&open=1")
+    assert report.text_content("#viewer .other") == "No. 1: dirt, not reviewed"
+    report.button("Mark a missed defect here").click()
+    assert report.locator("#missed .other").count() == 2
+    report.button("Cancel").click()
+    report.click("#viewer .other")
+    assert report.inner_text("#viewer h2").startswith("No. 1: Dirt")
+
+
 def test_evidence_shows_all_of_a_long_defect_at_real_pixels(visit, survey):
     report = visit(survey / "report.html", "at=4&open=1")
     report.button("Real pixels").click()
@@ -119,7 +141,8 @@ def test_the_work_order_holds_every_chosen_finding_on_paper_and_as_csv(visit, tm
     report.decide(1, "Reject")
     report.decide(2, "Accept")
     sheets, pictures = report.printed(tmp_path)
-    rows = re.findall(r"(\d+) +urgent .*110 mm +10 mm +0.90", "".join(sheets))
+    rows = re.findall(r"^ *(\d+) .*110 mm +10 mm +0.90", "".join(sheets), re.MULTILINE)
+    assert "".join(sheets).count("urgent") == 71 + len(sheets) + 1  # and the heads, and the legend
     assert (rows, pictures) == ([str(n) for n in range(2, 73)], 71)
     assert "".join(sheets).count("Accepted") == 1
     assert len(sheets) > 2

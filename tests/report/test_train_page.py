@@ -75,6 +75,43 @@ def test_a_foreign_object_shows_in_the_grid_and_beside_its_own_place(visit, trai
     assert float(mark.get_attribute("x")) == pytest.approx((OBJECT + shift_of(5))[0], abs=2)
 
 
+@tablet_is_slow
+def test_a_rejected_finding_does_not_make_its_bogie_the_example(visit, train):
+    report = visit(train)
+    report.decide(2, "Reject")
+    report.row(1).locator(".picture").click()
+    assert captions(report)[2] == "A like one: bogie 5, all sound"
+
+
+@tablet_is_slow
+def test_a_part_is_chosen_by_a_click_on_its_picture(visit, train):
+    report = visit(train, "bogie=9")
+    report.locator("#viewer figure").first.get_by_role("link", name="Wheel 2").click()
+    assert captions(report)[1] == "Wheel 2"
+
+
+@tablet_is_slow
+def test_the_counts_of_doubtful_and_hidden_parts_open_them_and_follow_the_review(visit, train):
+    report = visit(train)
+    report.button("1 Parts not visible").click()
+    assert captions(report)[:2] == ["This bogie, number 3", "Spring 1"]
+    assert report.inner_text("#viewer .hint") == "not visible: part 1 of 1"
+    report.button("Close").click()
+    report.button("1 Doubtful parts").click()
+    report.get_by_label("Mark a missed fault on Spring 2").select_option("broken")
+    assert report.text_content("#part-counts .tile") == "0 Doubtful parts"
+
+
+@tablet_is_slow
+def test_a_number_is_found_however_it_is_spaced(visit, train):
+    report = visit(train)
+    report.fill("#filter-search", "3180-5539")
+    assert report.listed == ["3", "4"]
+    report.get_by_label("Go to vehicle").fill("555")
+    report.keys("Enter")
+    assert report.inner_text("#viewer h2").startswith("Vehicle 50,")
+
+
 def test_a_review_changes_the_page_and_becomes_labels(visit, train, tmp_path):
     report = visit(train)
     report.decide(1, "Accept")

@@ -33,6 +33,17 @@ def test_a_second_press_neither_removes_a_verdict_nor_gives_another(visit, surve
 
 
 @tablet_is_slow
+def test_an_accept_after_a_relabel_falls_on_the_same_finding(visit, survey, tmp_path):
+    report = visit(survey / "report.html")
+    before = report.button("Accept", report.row(4)).bounding_box()
+    report.relabel(4, "dirt")
+    assert [row["id"] for row in report.table(tmp_path)] == ["5", "3", "1"]
+    report.mouse.click(before["x"] + before["width"] / 2, before["y"] + before["height"] / 2)
+    assert report.listed == ["5", "3", "1"]
+    assert report.verdicts(tmp_path) == {4: ("accepted", "dirt")}
+
+
+@tablet_is_slow
 def test_keys_go_through_a_review(visit, survey, tmp_path):
     report = visit(survey / "report.html")
     report.keys("r")  # with no finding in hand, this only picks the first

@@ -44,7 +44,11 @@ def write_labels(review: Path, root: Path | None, out: str | Path) -> Path:
         if all(finding.verdict for finding, _ in boxes) and name not in stored.unlabelled
     }
     if not done:
-        raise InputError(f"{review}: no frame has a verdict on each of its findings.")
+        raise InputError(
+            f"{review}: no frame has a verdict on each of its findings, so none can be learnt "
+            f"from. {_nearest_to_done(on_frame)}In the report, set Class to All and sort by Place "
+            "to review whole frames. Then save the review again."
+        )
     _check_frames(review, root, done)
 
     accepted = [finding.label for finding in stored.findings if finding.verdict == "accepted"]
@@ -71,6 +75,17 @@ def write_labels(review: Path, root: Path | None, out: str | Path) -> Path:
         f"; {len(done) - written} could not be read" * (written < len(done)),
     )
     return folder
+
+
+def _nearest_to_done(on_frame: dict[str, OnFrame]) -> str:
+    """Name the begun frame that lacks the fewest verdicts, if there is one."""
+    begun = {
+        name: left
+        for name, boxes in on_frame.items()
+        if 0 < len(left := [str(f.id) for f, _ in boxes if not f.verdict]) < len(boxes)
+    }
+    name = min(begun, key=lambda each: len(begun[each]), default=None)
+    return f"{name} lacks one only on No. {', '.join(begun[name])}. " if name else ""
 
 
 def _copy_name(name: str) -> Path:

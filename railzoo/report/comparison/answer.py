@@ -1,6 +1,7 @@
 """Which model to pick, or why none can be."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
 from railzoo.core.comparison import Comparison, Entry
 from railzoo.report.comparison.figures import CLEAN, found_nothing, summary, undertrained
@@ -23,7 +24,18 @@ def picks(comparison: Comparison) -> list[Pick]:
         finished = any(entry.finished for entry in comparison.entries)
         why = f"No model found anything. {MORE_BUDGET}" if finished else "Every model failed."
         return [Pick(purpose, None, why) for purpose in ("accuracy", "speed")]
-    return [_for_accuracy(ranked, comparison.reference), _for_speed(ranked, comparison.reference)]
+    accuracy = _for_accuracy(ranked, comparison.reference)
+    why = " ".join([accuracy.why, *_unequal_terms(ranked[0], comparison.entries)])
+    return [replace(accuracy, why=why), _for_speed(ranked, comparison.reference)]
+
+
+def _unequal_terms(best: Entry, entries: list[Entry]) -> Iterator[str]:
+    """Why the highest score may not belong to the best recipe."""
+    here = [e for e in entries if e.finished and e.finished[0].origin == "trained"]
+    if here and best not in here:
+        yield f"{best.name} was trained elsewhere, so its lead may be its budget's."
+    if empty := list(filter(found_nothing, here)):
+        yield f"{_names(empty)} found nothing, and may only need more training. {MORE_BUDGET}"
 
 
 def _for_accuracy(ranked: list[Entry], reference: str | None) -> Pick:

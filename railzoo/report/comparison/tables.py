@@ -107,18 +107,21 @@ def _table(title: str, entries: list[Entry], cells: dict[Column, CellOf], note: 
     for column, cell_of in cells.items():
         by_column.append(list(map(cell_of, entries)))
         if column.better:
-            running = (
-                c for c, e in zip(by_column[-1], entries, strict=True) if not found_nothing(e)
-            )
-            _mark_best([cell for cell in running if cell.value is not None], column.better)
+            _mark_best(by_column[-1], entries, column.better)
     return Table(title, [MODEL, *cells], list(map(list, zip(*by_column, strict=True))), note)
 
 
-def _mark_best(cells: list[Cell], better: str) -> None:
-    """Cells that read the same share the mark, unless all do."""
-    if len({cell.text for cell in cells}) > 1:
-        best = (max if better == "higher" else min)(cells, key=lambda cell: cell.value or 0)
-        for cell in cells:
+def _mark_best(cells: list[Cell], entries: list[Entry], better: str) -> None:
+    """Cells that read the same share the mark, unless all do.
+
+    A model that found nothing is never marked. If the rest read the same, they must beat it.
+    """
+    stated = [(c, e) for c, e in zip(cells, entries, strict=True) if c.value is not None]
+    running = [cell for cell, entry in stated if not found_nothing(entry)]
+    rivals = running if len({cell.text for cell in running}) > 1 else [cell for cell, _ in stated]
+    if len({cell.text for cell in rivals}) > 1:
+        best = (max if better == "higher" else min)(rivals, key=lambda cell: cell.value or 0)
+        for cell in running:
             cell.best = cell.text == best.text
 
 

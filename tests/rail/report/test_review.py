@@ -21,6 +21,13 @@ def review(path, *findings):
     return path
 
 
+def test_a_review_with_no_whole_frame_says_what_is_left(tiny_set, tmp_path):
+    findings = [("a.png", None, "defect"), ("b.png", "accepted", "defect"), ("b.png", None, "dirt")]
+    saved = review(tmp_path / "review.json", *findings)
+    with pytest.raises(InputError, match=r"b\.png lacks one only on No\. 2\. .* sort by Place"):
+        railzoo.labels_from_review(saved, tiny_set / "images", tmp_path / "out")
+
+
 def test_only_wholly_reviewed_frames_become_labels(tiny_set, tmp_path):
     saved = review(
         tmp_path / "review.json",

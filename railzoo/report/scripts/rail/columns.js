@@ -27,7 +27,7 @@ export function showOnMap(row) {
 function placeCell(row) {
   const names = framesOf(row);
   const link = button(placeText(row), () => showOnMap(row), {
-    className: "link",
+    className: hasScale ? "link short" : "link",
     title: "Show on the map",
   });
   const frame = names[0] + (names.length > 1 ? ` and ${names.length - 1} more` : "");
@@ -87,7 +87,7 @@ export const filters = [
     : []),
   reviewFilter,
   scoreFilter,
-  searchFilter("Frame, code or place", (row) => [row.code, placeText(row), ...framesOf(row)]),
+  searchFilter("No., place or frame", (row) => [row.code, placeText(row), ...framesOf(row)]),
   { key: "from", title: "From", test: (row, from) => placeOf(row) >= from, describe: withUnit },
   { key: "to", title: "To", test: (row, to) => placeOf(row) <= to, describe: withUnit },
 ];

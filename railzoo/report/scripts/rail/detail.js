@@ -1,6 +1,6 @@
 // One finding in the viewer.
 import { coordinates, framesOf, measure, placeText, showOnMap } from "rail/columns.js";
-import { laidOut, piecesOf, whyNoPicture } from "rail/evidence.js";
+import { laidOut, outlineOthers, piecesOf, whyNoPicture } from "rail/evidence.js";
 import { markMissed } from "rail/missed.js";
 import { hasScale, railName } from "rail/run.js";
 import { sizeOf } from "ui/boxes.js";
@@ -16,9 +16,11 @@ const ZOOMS = [
   ["× 3", "3"],
 ];
 
-function stage(row, pieces) {
+function stage(row, pieces, rows) {
   if (!pieces.length) return whyNoPicture(row);
-  const { shapes, extent } = laidOut(pieces);
+  const { shapes, images, extent } = laidOut(pieces);
+  const rest = rows.filter((each) => each !== row);
+  const others = outlineOthers(rest, pieces, images, { linked: true });
   const whole = picture(extent, row.label, shapes);
   if (Number(state.zoom) > 0) {
     const [width, height] = sizeOf(extent).map((side) => `${side * state.zoom}px`);
@@ -33,7 +35,8 @@ function stage(row, pieces) {
   const wider =
     pieces.some(({ raw }) => raw) &&
     button("Whole frame", toggle, { ariaPressed: String("frame" in state) });
-  const note = element("small", {}, "Brightened, and scanned from left to right");
+  const dashed = others ? " Dashed boxes are other findings." : "";
+  const note = element("small", {}, `Brightened, and scanned from left to right.${dashed}`);
   return [
     element("div", { className: "zoomed" }, whole),
     element("div", { className: "actions" }, zooms, wider, note),
@@ -67,5 +70,5 @@ export function viewer(bench) {
     pieces.length > 0 && button("Mark a missed defect here", () => markMissed(bench, pieces)),
   ];
   const title = `No. ${row.id}: ${capitalised(row.label)} at ${placeText(row)}`;
-  return { title, side, stage: stage(row, pieces), ...bench.stepping() };
+  return { title, side, stage: stage(row, pieces, bench.review.rows), ...bench.stepping() };
 }

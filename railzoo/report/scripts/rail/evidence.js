@@ -3,7 +3,7 @@
 // A piece shows the box `at` of a `frame`, with a mark at `xyxy`. Its JPEG, `href`, is that box,
 // brightened; or else it is the box `raw`, as the camera gave it.
 import { frameNamed } from "rail/run.js";
-import { intersection, padded, sizeOf, union } from "ui/boxes.js";
+import { area, intersection, padded, sizeOf, union } from "ui/boxes.js";
 import { embedded, shape } from "ui/dom.js";
 import { noPicture, outline, photo, picture, placed } from "ui/picture.js";
 
@@ -64,6 +64,22 @@ export function laidOut(pieces) {
     marked,
     extent: union(pieces.map(({ frame, at }) => turned(frame, at))),
   };
+}
+
+/** Outline those of `rows` that show on the pieces' `images`, as links if asked. Returns how many. */
+export function outlineOthers(rows, pieces, images, { linked = false } = {}) {
+  const shown = pieces.flatMap(({ frame, at }, n) =>
+    rows.flatMap(({ id, label, verdict, boxes }) =>
+      boxes
+        .filter((box) => box.frame === frame.frame && area(intersection(box.xyxy, at)))
+        .map(({ xyxy }) => {
+          const title = shape("title", {}, `No. ${id}: ${label}, ${verdict ?? "not reviewed"}`);
+          const mark = shape("rect", { class: `other ${verdict ?? ""}`, ...placed(xyxy) }, title);
+          return images[n].appendChild(linked ? shape("a", { href: `#at=${id}` }, mark) : mark);
+        }),
+    ),
+  );
+  return shown.length;
 }
 
 export const whyNoPicture = (row) =>

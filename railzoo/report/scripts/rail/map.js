@@ -86,11 +86,11 @@ export function drawMap({ list, current }) {
     const own = (rows) => rows.filter((row) => row.rail_number === number);
     const ofGrade = (grade) => own(standing).filter((row) => row.grade === grade);
     return [
-      current?.rail_number === number && cursor(current, n * LANE, at),
       band(seen, "seen", base, at),
       band(unseen, "unseen", base, at),
       pins(own(rejected), { name: "rejected", tone: "plain", rank: grades.length - 1 }, base, at),
       ...grades.toReversed().map((grade) => pins(ofGrade(grade), grade, base, at)),
+      current?.rail_number === number && cursor(current, n * LANE, at),
       shape("text", { class: "lane", x: MARGIN, y: n * LANE + 10 }, capitalised(railName(number))),
     ];
   });

@@ -1,5 +1,5 @@
 // Marking a defect that the model missed: by a box on a picture, or by its place.
-import { laidOut } from "rail/evidence.js";
+import { laidOut, outlineOthers } from "rail/evidence.js";
 import { classes } from "rail/findings.js";
 import { pieceAround, pieceFromFile } from "rail/frame-file.js";
 import { boxOn, frames, fromRail, hasScale, railName, run, toRail } from "rail/run.js";
@@ -12,8 +12,9 @@ const form = dialog.querySelector("form");
 const complain = (text) => fill(form.querySelector("[role=alert]"), text);
 let drawn = null; // {piece, xyxy}
 
-function canvasOf(pieces) {
+function canvasOf(pieces, rows) {
   const { images, extent } = laidOut(pieces);
+  outlineOthers(rows, pieces, images);
   const whole = picture(extent, "Drag a box around the defect", images);
   let start = null;
   const pointOn = (n, { clientX, clientY }) => {
@@ -41,10 +42,10 @@ function canvasOf(pieces) {
   return whole;
 }
 
-function showPieces(pieces) {
+function showPieces(pieces, rows) {
   drawn = null;
   complain("");
-  fill(byId("missed-picture"), pieces.length > 0 && canvasOf(pieces));
+  fill(byId("missed-picture"), pieces.length > 0 && canvasOf(pieces, rows));
   byId("missed-drag").hidden = !pieces.length;
   Object.assign(byId("missed-place"), { hidden: pieces.length > 0, disabled: pieces.length > 0 });
 }
@@ -87,10 +88,10 @@ export function markMissed(bench, pieces = []) {
     rail,
     run.rails.map(({ number }) => new Option(railName(number), number)),
   );
-  showPieces(pieces);
+  showPieces(pieces, bench.review.rows);
   file.onchange = () =>
     pieceFromFile(file.files[0]).then(
-      (piece) => showPieces([piece]),
+      (piece) => showPieces([piece], bench.review.rows),
       (error) => complain(error.message),
     );
   form.onsubmit = async (event) => {

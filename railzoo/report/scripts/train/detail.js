@@ -1,6 +1,6 @@
 // One bogie in the viewer, above a like one; opened by a finding, a part or its number.
 import { faultName } from "train/columns.js";
-import { findingOn } from "train/findings.js";
+import { findingOn, partsThatAre } from "train/findings.js";
 import { findingSpot, partSpot, peerOf, wholeSpot } from "train/peers.js";
 import { closeUp, markedBogie } from "train/pictures.js";
 import { axleNames, partName, percent, run, timeOf, vehicleName } from "train/run.js";
@@ -11,6 +11,10 @@ import { origin } from "ui/text.js";
 import { gradeBadge } from "ui/work-order.js";
 
 export const openBogie = (number, options) => go({ bogie: number, part: "", open: "" }, options);
+
+/** Open one of the parts in the state `among`, so that Next and Previous go through them. */
+export const openPart = ({ bogie, part }, among, options) =>
+  go({ bogie: bogie.number, part: part.slot, open: "", among }, options);
 
 const figure = (image, caption) => element("figure", {}, element("figcaption", {}, caption), image);
 
@@ -91,22 +95,33 @@ function chosenSpot(row) {
   return part ? partSpot(bogie, part) : bogie && wholeSpot(bogie);
 }
 
+/** Through the parts of the chosen state, if this is one of them; or else from bogie to bogie. */
+function stepping({ bogie, part }, conditions) {
+  const parts = partsThatAre(state.among, conditions);
+  const at = parts.findIndex((each) => each.part === part);
+  if (at >= 0) {
+    const to = (n) => parts[n] && (() => openPart(parts[n], state.among, { replace: true }));
+    const note = `${state.among}: part ${at + 1} of ${parts.length}`;
+    return { note, previous: to(at - 1), next: to(at + 1) };
+  }
+  const to = (number) => run.bogies[number - 1] && (() => openBogie(number, { replace: true }));
+  return {
+    note: `of ${run.bogies.length}`,
+    previous: to(bogie.number - 1),
+    next: to(bogie.number + 1),
+  };
+}
+
 export function viewer(bench, conditions) {
   const row = state.open && !state.bogie ? bench.current : null;
   const spot = chosenSpot(row);
   if (!spot) return null;
   const { bogie, part } = spot;
   const own = conditions[bogie.number - 1];
-  const to = (number) => run.bogies[number - 1] && (() => openBogie(number, { replace: true }));
-  const byBogie = {
-    note: `of ${run.bogies.length}`,
-    previous: to(bogie.number - 1),
-    next: to(bogie.number + 1),
-  };
   const hasFinding = own.standing.some(({ slot }) => slot === part?.slot);
   return {
     title: `${vehicleName(bogie)}: bogie ${bogie.number}`,
-    ...(row ? bench.stepping() : byBogie),
+    ...(row ? bench.stepping() : stepping(spot, conditions)),
     stage: stage(spot, conditions, row ? faultName(row) : part && partName(part)),
     side: [
       element("small", {}, `${timeOf(bogie)} · ${axleNames(bogie)} · frame ${spot.view.frame}`),

@@ -12,9 +12,26 @@ const SOUND = { name: "sound", tone: "good", sign: "", rank: 9 };
 const STATES = {
   sound: SOUND,
   suspect: { name: "suspect", tone: "warning", sign: "▲", rank: 3 },
-  "not visible": { name: "not visible", tone: "unseen", sign: "?", rank: 4 },
-  doubtful: { name: "doubtful", tone: "doubt", sign: "~", rank: 5 },
+  "not visible": {
+    name: "not visible",
+    plural: "Parts not visible",
+    tone: "unseen",
+    sign: "?",
+    rank: 4,
+  },
+  doubtful: { name: "doubtful", plural: "Doubtful parts", tone: "doubt", sign: "~", rank: 5 },
 };
+
+/** The states of parts that have no finding, but that someone should look at. */
+export const unsettled = [STATES.doubtful, STATES["not visible"]];
+
+/** Each part in the state of that name, with its bogie, along the train. */
+export const partsThatAre = (name, conditions) =>
+  conditions.flatMap(({ bogie, states }) =>
+    bogie.parts
+      .filter((part) => states.get(part) === STATES[name])
+      .map((part) => ({ bogie, part })),
+  );
 
 const boxIn = ({ frame, fingerprint }, xyxy) => ({ frame, xyxy, fingerprint });
 

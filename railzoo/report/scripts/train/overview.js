@@ -1,7 +1,12 @@
 // The train at a glance: its vehicles, the numbers on the panorama, and the grid of parts.
-import { openBogie } from "train/detail.js";
+import { openBogie, openPart } from "train/detail.js";
+import { partsThatAre, unsettled } from "train/findings.js";
 import { partName, percent, run, vehicleName } from "train/run.js";
-import { byId, element, fill, say } from "ui/dom.js";
+import { button, byId, element, fill, say } from "ui/dom.js";
+import { tileButton } from "ui/summary.js";
+import { bare } from "ui/text.js";
+
+const OFFERED = 6; // vehicles, when a search fits several
 
 const link = (bogie, properties, ...content) =>
   element("a", { href: `#bogie=${bogie.number}&part=`, ...properties }, ...content);
@@ -28,7 +33,7 @@ function chip(bogies) {
   );
 }
 
-function gridRow({ bogie, states, lodged, worst, standing }, names) {
+function gridRow({ bogie, states, lodged, worst }, names) {
   const cell = (state, href, text, title) =>
     element(
       "td",
@@ -44,7 +49,6 @@ function gridRow({ bogie, states, lodged, worst, standing }, names) {
     const text = cleared ? "✓" : `${state.sign}${part.bpas === null ? "" : percent(part)}`;
     return cell(state, part.slot, text, `${name}: ${state.name}`);
   });
-  const objects = standing.filter((row) => row.slot === null).length;
   return [
     element(
       "th",
@@ -52,7 +56,7 @@ function gridRow({ bogie, states, lodged, worst, standing }, names) {
       link(bogie, {}, `${worst.sign} ${bogie.number}`.trim()),
     ),
     element("td", {}, link(bogie, {}, bogie.vehicle_id ?? bogie.vehicle)),
-    cell(lodged, "", objects ? `${lodged.sign}${objects}` : "–", "Foreign objects"),
+    cell(lodged, "", lodged.sign || "–", "Foreign objects"),
     ...parts,
   ];
 }
@@ -90,12 +94,17 @@ function buildGrids() {
 
 const lines = buildGrids();
 
+function partTile({ name, plural, tone }, conditions) {
+  const parts = partsThatAre(name, conditions);
+  return tileButton(tone, parts.length, plural, () => parts[0] && openPart(parts[0], name));
+}
+
 /** A long train has thousands of cells, so only the bogies that changed are drawn again. */
 export function drawOverview(conditions) {
   const changed = conditions.filter((condition) => {
-    const { bogie, states, lodged, worst, standing } = condition;
+    const { bogie, states, lodged, worst } = condition;
     const drawn = lines.get(bogie);
-    const look = [standing.length, ...[lodged, ...states.values()].map(({ name }) => name)].join();
+    const look = [lodged, ...states.values()].map(({ name, rank }) => name + rank).join();
     if (look === drawn.look) return false;
     drawn.look = look;
     drawn.line.classList.toggle("screen-only", worst.name === "sound");
@@ -104,11 +113,14 @@ export function drawOverview(conditions) {
     return true;
   });
   if (changed.length) fill(byId("vehicles"), vehicles(conditions).map(chip));
+  fill(
+    byId("part-counts"),
+    unsettled.map((state) => partTile(state, conditions)),
+  );
 }
 
 /** By its place in the train, or by any piece of its number in the consist. */
 export function goToVehicle(words, conditions) {
-  const bare = (text) => (text ?? "").replace(/[\s-]/g, "").toLowerCase();
   const all = vehicles(conditions);
   const tests = [
     ({ vehicle_id }) => bare(vehicle_id) === bare(words),
@@ -118,11 +130,10 @@ export function goToVehicle(words, conditions) {
   const matches = tests
     .map((test) => all.filter(([{ bogie }]) => test(bogie)))
     .find((each) => each.length);
-  if (matches?.length === 1) openBogie(worstOf(matches[0]).bogie.number);
-  else
-    say(
-      matches
-        ? `${matches.length} vehicles fit “${words}”. Give more of its number.`
-        : `No vehicle fits “${words}”.`,
-    );
+  const bogies = (matches ?? []).map((each) => worstOf(each).bogie);
+  const offer = (bogie) => button(vehicleName(bogie), () => openBogie(bogie.number));
+  if (!bogies.length) say(`No vehicle fits “${words}”.`);
+  else if (bogies.length === 1) openBogie(bogies[0].number);
+  else if (bogies.length <= OFFERED) say(`Which of these?`, bogies.map(offer));
+  else say(`${bogies.length} vehicles fit “${words}”. Give more of its number.`);
 }

@@ -61,9 +61,10 @@ export function peerOf(spot, conditions) {
   const own = spot.bogie;
   const faulty = new Set(conditions[own.number - 1].standing.map(({ slot }) => slot));
   // Each consideration outweighs all those after it.
-  const unlikeness = ({ bogie, standing, worst }) =>
-    16000 * standing.some(({ slot }) => faulty.has(slot)) +
-    8000 * (standing.length > 0) +
+  const unlikeness = ({ bogie, rows, standing, worst }) =>
+    32000 * standing.some(({ slot }) => faulty.has(slot)) +
+    16000 * (standing.length > 0) +
+    8000 * (rows.length > 0) + // what was taken for a fault is a poor example, even if it is none
     4000 * (bogie.facing !== own.facing) +
     2000 * (worst.name !== "sound") +
     Math.abs(bogie.number - own.number);

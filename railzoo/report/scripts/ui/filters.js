@@ -4,6 +4,7 @@
 // first being the default; or `test(row, value)`, with `input` properties if it has a field.
 import { element } from "ui/dom.js";
 import { go, state } from "ui/state.js";
+import { bare } from "ui/text.js";
 
 export const everything = () => true;
 
@@ -37,8 +38,11 @@ export const searchFilter = (placeholder, textsOf) => ({
   key: "search",
   title: "Search",
   input: { type: "search", placeholder },
-  test: (row, words) =>
-    textsOf(row).some((text) => `${text ?? ""}`.toLowerCase().includes(words.trim().toLowerCase())),
+  test: (row, words) => {
+    const wanted = bare(words);
+    const texts = [`No. ${row.id}`, row.label, row.grade.name, ...textsOf(row)];
+    return texts.some((text) => bare(text).includes(wanted));
+  },
 });
 
 const choiceOf = ({ key, choices }) => choices.find(([name]) => name === state[key]) ?? choices[0];

@@ -26,6 +26,7 @@ addEventListener("click", (event) => {
   const link = event.target.closest?.('a[href^="#"]');
   if (!link) return;
   event.preventDefault();
-  if (link.hash) go(Object.fromEntries(new URLSearchParams(link.hash.slice(1))));
+  const values = link.getAttribute("href").slice(1); // a link in a picture has no `hash`
+  if (values) go(Object.fromEntries(new URLSearchParams(values)));
   document.getElementById(link.dataset.scroll)?.scrollIntoView();
 });

@@ -4,16 +4,19 @@ import { cleared } from "ui/filters.js";
 import { go, state } from "ui/state.js";
 import { capitalised, count } from "ui/text.js";
 
+export const tileButton = (tone, number, name, onclick, properties) =>
+  button([element("b", {}, count(number)), " ", element("span", {}, name)], onclick, {
+    className: `tile ${number ? tone : "plain"}`,
+    ...properties,
+  });
+
 /** A tile is a filter too: it shows just the findings that it counts, and again shows them all. */
 export function summaryTiles(rows, { grades, filters }) {
   const tile = (tone, number, name, key, value) => {
     const pressed = state[key] === value;
     const choice = pressed ? {} : { [key]: value, class: "All" };
-    return button(
-      [element("b", {}, count(number)), " ", element("span", {}, name)],
-      () => go({ ...cleared(filters), ...choice }),
-      { className: `tile ${number ? tone : "plain"}`, ariaPressed: String(pressed) },
-    );
+    const choose = () => go({ ...cleared(filters), ...choice });
+    return tileButton(tone, number, name, choose, { ariaPressed: String(pressed) });
   };
   const standing = rows.filter((row) => row.verdict !== "rejected");
   const byGrade = grades.map((grade) => {

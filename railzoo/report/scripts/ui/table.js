@@ -63,10 +63,11 @@ export function pagedTable(host, columns, onOpen) {
   const table = element("table", { className: "list" }, element("thead", {}, head), body);
   host.append(table, foot);
   let drawn = new Map();
-  const keyOf = (row) => JSON.stringify([row.id, row.record?.time]);
+  const keyOf = (row) => JSON.stringify([row.id, row.record?.time, row.leaving]);
   const lineOf = (row) => {
     const onclick = (event) => event.target.closest("button, select, a") || onOpen(row);
-    return element("tr", { className: row.verdict ?? "", onclick }, cells(row, columns));
+    const className = row.leaving ? "leaving" : (row.verdict ?? "");
+    return element("tr", { className, onclick }, cells(row, columns));
   };
 
   return (rows, whenEmpty) => {

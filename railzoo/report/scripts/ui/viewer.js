@@ -3,7 +3,7 @@ import { button, byId, element, fill } from "ui/dom.js";
 import { go } from "ui/state.js";
 
 const dialog = byId("viewer");
-const close = () => go({ open: "", bogie: "", part: "" });
+const close = () => go({ open: "", bogie: "", part: "", among: "" });
 
 dialog.addEventListener("cancel", (event) => {
   event.preventDefault();

@@ -13,7 +13,7 @@
 //   viewer(bench)       the dialog's content, if the state opens it
 //   draw(bench)         the job's own parts of the page
 import { onKeys, verdictControls } from "ui/controls.js";
-import { button, byId, fill, say } from "ui/dom.js";
+import { button, byId, fill, lines, say } from "ui/dom.js";
 import { chosen, cleared, described, filterBar } from "ui/filters.js";
 import { Review } from "ui/review.js";
 import { openReview, saveReview } from "ui/review-file.js";
@@ -27,17 +27,25 @@ import { drawWorkOrder, saveCsv } from "ui/work-order.js";
 export class Workbench {
   /** The rows that the filters choose, in the list's order. */
   list = [];
+  /** Rows as they were before their menu relabelled them, by id. See `#onScreen`. */
+  #held = new Map();
 
   constructor(job) {
     this.job = job;
     this.review = new Review(job, () => this.draw());
     this.columns = [{ title: "Picture", cell: job.thumbnail }, ...job.columns];
-    const verdicts = { title: "Review", cell: (row) => this.controls(row) };
+    const verdicts = {
+      title: "Review",
+      cell: (row) => lines(this.controls(row), row.leaving && "Moved to another list"),
+    };
     this.drawTable = pagedTable(byId("findings"), [...this.columns, verdicts], (row) =>
       this.open(row),
     );
     this.syncFilters = filterBar(byId("filters"), job.filters);
-    onStateChange(() => this.draw());
+    onStateChange(() => {
+      this.#held.clear();
+      this.draw();
+    });
     this.#connectButtons();
     this.#connectKeys();
     this.draw();
@@ -50,7 +58,7 @@ export class Workbench {
 
   draw() {
     const { job, review } = this;
-    this.list = sorted(chosen(review.rows, job.filters), this.columns, job.tieBreak);
+    this.list = this.#listOf(review.rows);
     this.syncFilters();
     fill(byId("counts"), summaryTiles(review.rows, job));
     drawAlarm(review.rows, job);
@@ -59,15 +67,33 @@ export class Workbench {
     const left = this.list.filter((row) => !row.verdict).length;
     byId("left").textContent = `${count(this.list.length)} listed, ${count(left)} to review`;
     this.drawTable(
-      this.list,
+      this.#onScreen(),
       review.rows.length ? "No finding fits these filters." : "Nothing was found.",
     );
     job.draw(this);
     showViewer(job.viewer(this));
   }
 
+  #listOf(rows) {
+    return sorted(chosen(rows, this.job.filters), this.columns, this.job.tieBreak);
+  }
+
+  /** A relabelled row keeps its place, or the Accept that often follows would fall on another. */
+  #onScreen() {
+    if (!this.#held.size) return this.list;
+    const { rows } = this.review;
+    const [now, listed] = [new Map(rows.map((row) => [row.id, row])), new Set(this.list)];
+    return this.#listOf(rows.map((row) => this.#held.get(row.id) ?? row))
+      .map(({ id }) => now.get(id))
+      .map((row) => (listed.has(row) ? row : { ...row, leaving: true }));
+  }
+
   controls(row) {
-    const decide = (verdict, label) => this.decide(row, verdict, label);
+    const decide = (verdict, label) => {
+      if (label !== row.label) this.#held.set(row.id, this.#held.get(row.id) ?? row);
+      else if (this.#held.delete(row.id)) this.draw();
+      this.decide(row, verdict, label);
+    };
     return verdictControls(row, this.job.labelsFor(row), decide);
   }
 
