@@ -16,8 +16,8 @@ import railzoo
 from railzoo.report.page import data_url
 
 PICTURE = Path(__file__).parents[1] / "docs/report.png"
-WIDTH, HEIGHT, GAP, CREDIT_HEIGHT = 1120, 730, 16, 34
-STRETCH = "145647010" + "01[6-9]?.jpg"  # run and camera, then frames 160 to 199
+WIDTH, HEIGHT, GAP, CREDIT_HEIGHT = 1200, 760, 16, 34
+STRETCH = "images/val/14564701001??.jpg"  # frames 185 to 199 of a run, which training did not see
 SURVEY = {
     "line": "rail400, run 145647",
     "mm_per_px_along": 0.8,
@@ -31,11 +31,13 @@ CREDITS = (
 
 
 def screenshots(page, rail400, wagons, folder):
-    railzoo.inspect_rail(sorted(rail400.glob(f"images/*/{STRETCH}")), folder / "rail", **SURVEY)
+    railzoo.inspect_rail(sorted(rail400.glob(STRETCH)), folder / "rail", **SURVEY)
     railzoo.inspect_bogie(wagons, folder / "train")
-    for name, state in (("rail", ""), ("train", "#bogie=5&part=0")):
-        page.goto((folder / name / "report.html").as_uri() + state)
-        yield page.screenshot()
+    page.goto((folder / "rail/report.html").as_uri())
+    yield page.screenshot()
+    page.goto((folder / "train/report.html").as_uri() + "#bogie=4")
+    page.get_by_role("button", name="Spring group 1").click()
+    yield page.screenshot()
 
 
 if __name__ == "__main__":
