@@ -3,7 +3,8 @@
 python -m benchmarks.reports RAIL400 DIR
 
 The 10,000 findings are those of rail400's frames, linked again and again. The 100 wagons are a
-simulated pass of five, repeated. It needs playwright, and chromium on the PATH.
+simulated pass of five, repeated. DIR is a new folder. It needs playwright, and chromium on the
+PATH. A page should open in 2 s and answer in 0.25 s, and a report should add at most 25%.
 """
 
 import logging
@@ -41,7 +42,13 @@ def key(name):
     return f"document.body.dispatchEvent({event})"
 
 
+def typed(selector, text):
+    field = f"Object.assign(document.querySelector('{selector}'), {{value: '{text}'}})"
+    return f"{field}.dispatchEvent(new Event('input'))"
+
+
 STEPS = {
+    "search": typed("#filter-search", "1"),
     "filter": click("#counts .tile"),
     "clear the filter": click("#clear"),
     "sort": click("#findings th:nth-child(5) button"),

@@ -39,6 +39,15 @@ def test_the_first_view_counts_by_severity_and_lists_the_worst(visit, survey):
     assert report.listed == ["5", "1", "3", "4"]  # a break stays first
 
 
+@pytest.mark.parametrize("visit", ["tablet"], indirect=True)
+def test_the_list_fits_a_small_tablet_either_way_up(visit, tmp_path):
+    records = [frame("1456470100282.png", (450, 0, 590, 1000, "head damage"))]
+    report = visit(surveyed(tmp_path, records, start_chainage_m=123000) / "report.html")
+    for width, height in ((1024, 768), (768, 1024)):
+        report.set_viewport_size({"width": width, "height": height})
+        assert report.fits_the_screen
+
+
 def test_one_outage_is_one_stretch_with_a_place(visit, survey):
     report = visit(survey / "report.html")
     assert "1 stretch was not inspected" in report.inner_text(".notice.unseen")

@@ -112,6 +112,18 @@ def test_a_number_is_found_however_it_is_spaced(visit, train):
     assert report.inner_text("#viewer h2").startswith("Vehicle 50,")
 
 
+@tablet_is_slow
+def test_vehicles_that_fit_alike_are_offered(visit, tmp_path):
+    path = examined(tmp_path)
+    path.write_text(path.read_text().replace("31 80 5502", "21 80 5539"))
+    report = visit(path)
+    report.get_by_label("Go to vehicle").fill("5539")
+    report.keys("Enter")
+    report.button("Vehicle 39, 31 80 5539").click()
+    assert report.inner_text("#viewer h2").endswith("bogie 77")
+    assert not report.is_visible("#message")
+
+
 def test_a_review_changes_the_page_and_becomes_labels(visit, train, tmp_path):
     report = visit(train)
     report.decide(1, "Accept")

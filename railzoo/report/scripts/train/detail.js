@@ -3,7 +3,7 @@ import { faultName } from "train/columns.js";
 import { findingOn, partsThatAre } from "train/findings.js";
 import { findingSpot, partSpot, peerOf, wholeSpot } from "train/peers.js";
 import { closeUp, markedBogie } from "train/pictures.js";
-import { axleNames, partName, percent, run, timeOf, vehicleName } from "train/run.js";
+import { axleNames, frameName, partName, percent, run, timeOf, vehicleName } from "train/run.js";
 import { badge, button, element, say } from "ui/dom.js";
 import { noPicture } from "ui/picture.js";
 import { go, state } from "ui/state.js";
@@ -124,7 +124,7 @@ export function viewer(bench, conditions) {
     ...(row ? bench.stepping() : stepping(spot, conditions)),
     stage: stage(spot, conditions, row ? faultName(row) : part && partName(part)),
     side: [
-      element("small", {}, `${timeOf(bogie)} · ${axleNames(bogie)} · frame ${spot.view.frame}`),
+      element("small", {}, `${timeOf(bogie)} · ${axleNames(bogie)} · ${frameName(spot.view)}`),
       ...own.rows.map((each) => findingCard(each, bench)),
       part && !hasFinding && reportFault(spot, bench),
       !part &&

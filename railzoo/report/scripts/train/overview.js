@@ -131,9 +131,13 @@ export function goToVehicle(words, conditions) {
     .map((test) => all.filter(([{ bogie }]) => test(bogie)))
     .find((each) => each.length);
   const bogies = (matches ?? []).map((each) => worstOf(each).bogie);
-  const offer = (bogie) => button(vehicleName(bogie), () => openBogie(bogie.number));
+  const offer = (bogie) =>
+    button(vehicleName(bogie), () => {
+      say();
+      openBogie(bogie.number);
+    });
   if (!bogies.length) say(`No vehicle fits “${words}”.`);
   else if (bogies.length === 1) openBogie(bogies[0].number);
-  else if (bogies.length <= OFFERED) say(`Which of these?`, bogies.map(offer));
+  else if (bogies.length <= OFFERED) say("Which of these?", bogies.map(offer));
   else say(`${bogies.length} vehicles fit “${words}”. Give more of its number.`);
 }

@@ -17,6 +17,9 @@ export const vehicleName = ({ vehicle, vehicle_id }) =>
 
 export const axleNames = ({ axles }) => `axles ${axles.join(", ")}`;
 
+/** A video's frames have numbers, and a folder's have names. */
+export const frameName = ({ frame }) => (typeof frame === "number" ? `frame ${frame}` : frame);
+
 /** By the clock if the pass has one, and otherwise into the video. */
 export const timeOf = ({ time, seconds }) =>
   time ? time.slice(11, 19) : `${seconds.toFixed(1)} s`;
