@@ -59,7 +59,7 @@ def rates(judged, threshold):
 
 def threshold_at(judged, false_a_strip):
     false = np.sort(np.concatenate([scores for _, scores in judged]))[::-1]
-    allowed = round(false_a_strip * len(judged))
+    allowed = int(false_a_strip * len(judged) + 1e-9)
     return np.nextafter(false[allowed], np.inf) if allowed < len(false) else MIN_SCORE
 
 

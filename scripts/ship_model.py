@@ -11,12 +11,14 @@ import railzoo
 from railzoo.core.card import CARD_KEY
 from railzoo.core.shipped import BOGIE_MODEL, BOGIE_WEIGHTS, RAIL_MODEL, RAIL_WEIGHTS
 from railzoo.data.fetch import PUBLIC
-from railzoo.tasks.checkpoints import read_checkpoint
+from railzoo.models.checkpoint import read_checkpoint
 
 CARD = "docs/model-card.md has its scores and the command that made it."
 RAIL_NOTES = {
     "terms": PUBLIC["rail400"]().credit,
-    "limits": "Trained on rail400's dark line-scan frames. Fine-tune it for other cameras.",
+    "limits": (
+        "Its real frames are all rail400's. On other cameras it cannot tell dirt from defects."
+    ),
     "card": CARD,
 }
 BOGIE_NOTES = {

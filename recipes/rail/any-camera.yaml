@@ -1,5 +1,6 @@
 # The shipped model: rail/fast on a narrow strip, with half of its crops drawn as other cameras'.
 extends: rail/fast
+default_epochs: 16
 model:
   optimizer: {lr: 0.003}
 data:
