@@ -3,6 +3,7 @@ extends: rail/fast
 default_epochs: 16
 model:
   optimizer: {lr: 0.003}
+  nms_iou: 0.15
 data:
   tile_width: 128
   batch_size: 24
