@@ -59,7 +59,7 @@ def as_lists(items):
 
 def loader_of(kind, count=8, batch_size=4, **options):
     collate = as_lists if kind == "detection" else None
-    return DataLoader(items_of(kind, count, **options), batch_size, collate_fn=collate)
+    return DataLoader(items_of(kind, count, **options), batch_size=batch_size, collate_fn=collate)
 
 
 def trainer_of(folder, **options):

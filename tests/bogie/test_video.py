@@ -170,7 +170,8 @@ def test_key_frames_are_written_to_label(wagon, tmp_path):
 )
 def test_real_trains_speed(clip, direction, speed, real_data, bogie_model):
     run = railzoo.inspect_bogie(real_data / f"trainbot/{clip}.mp4", model=bogie_model, px_per_m=50)
-    assert (run.train.direction, run.status, run.findings) == (direction, "incomplete", [])
+    assert (run.train.direction, run.status) == (direction, "incomplete")
+    assert {finding.action for finding in run.findings} <= {"doubtful"}
     assert run.train.speed_mps == pytest.approx(speed, rel=0.03)
 
 

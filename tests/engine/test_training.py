@@ -41,23 +41,12 @@ def test_the_commands_go_from_fit_to_findings(tiny_set, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     recipe = ["--config", name, "--data.root", str(tiny_set), "--out", "run"]
     assert main(["fit", *recipe, *as_flags(NARROW[name]), "--trainer.max_steps", "3"]) == 0
-    for command in ("validate", "test", "predict"):
-        assert main([command, *recipe]) == 0
+    # After three steps the model finds nothing, so what it inspects is never complete.
+    assert [main([command, *recipe]) for command in ("validate", "test", "predict")] == [0, 0, 3]
     assert main(["export", "run", "--out", "model.onnx"]) == 0
-    assert (
-        main(
-            [
-                "inspect",
-                "rail",
-                str(tiny_set / "images/val"),
-                "--model",
-                "model.onnx",
-                "--out",
-                "seen",
-            ]
-        )
-        == 0
-    )
+    frames = str(tiny_set / "images/val")
+    assert main(["inspect", "rail", frames, "--model", "model.onnx", "--out", "seen"]) == 3
+    assert [gap.cause for gap in railzoo.read_findings("seen").not_inspected] == ["weak model"]
     assert json.loads((tmp_path / "seen/findings.json").read_text())["frames"] == 6
     assert json.loads((tmp_path / "run/predict/findings.json").read_text())["frames"] == 24
     assert json.loads((tmp_path / "run/test/scores.json").read_text())["boxes"] == 12

@@ -53,7 +53,8 @@ def test_the_strip_loses_no_labelled_box(real_data, name):
     labelled = read_labelled(real_data / name)
     plan = fit_plan(labelled.split("train"))
     for frame in load_frames(labelled.split("train") + labelled.split("val"), plan):
-        columns = frame.strips[0].from_frame(frame.sample.target.xyxy)[:, ::2]
+        columns = np.concatenate([boxes.xyxy[:, ::2] for _, boxes in frame.labelled_strips()])
+        assert len(columns) == len(frame.sample.target)
         assert ((columns >= -1) & (columns <= plan.tile_width + 1)).all()
 
 

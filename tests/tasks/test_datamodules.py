@@ -8,7 +8,7 @@ from lightning.pytorch.callbacks import EMAWeightAveraging
 from torchmetrics.detection import MeanAveragePrecision
 
 import railzoo
-from railzoo.annotations.yolo import write_yolo_labels
+from railzoo.annotations.yolo import write_yolo_labels, write_yolo_names
 from railzoo.data import DetectionData, SegmentationData, TripletData
 from railzoo.io.images import write_image
 from railzoo.metrics import DetectionScore
@@ -131,6 +131,7 @@ def test_colour_reaches_the_network_in_training_and_after_export(tmp_path):
             )
             labels = tmp_path / f"data/labels/{split}/{split}{index}.txt"
             write_yolo_labels(labels, as_detections(target), (64, 64))
+    write_yolo_names(tmp_path / "data", ["red", "green"])
     data = DetectionData(tmp_path / "data", 2, epoch_crops=2, find_rail=False, scale=1)
     task = DetectionTask(network_of("detection"))
     (trainer := trainer_of(tmp_path, max_epochs=1)).fit(task, data)
@@ -141,7 +142,8 @@ def test_colour_reaches_the_network_in_training_and_after_export(tmp_path):
     railzoo.export_model(tmp_path / "a.ckpt", tmp_path / "a.onnx", data=tmp_path / "data")
     seen = railzoo.load(tmp_path / "a.onnx").predict(data.samples("val")[0].image, min_score=0.01)
     (expected,) = trainer.predict(task, data)[0]
-    assert seen.detections.scores.max() == pytest.approx(expected["scores"].max(), rel=0.02)
+    best = expected["scores"].max().item()
+    assert seen.detections.scores.max() == pytest.approx(best, rel=0.02)
 
 
 def test_the_record_of_the_split_follows_validate_on(data_of):

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 import torch
+from msgspec import structs
 
 import railzoo
 from railzoo.models.checkpoint import read_checkpoint
@@ -40,7 +41,7 @@ def test_fine_tuning_keeps_scale_and_head_and_no_worse_model_is_best(tiny_set, t
     options |= {"model.start_from": start, "model.optimizer.lr": 3, "trainer.max_steps": 4}
     run = railzoo.fit("rail/fast", tiny_set, tmp_path / "run", options)
     before, best = read_checkpoint(start), read_checkpoint(run)
-    assert best.card.plan == before.card.plan
+    assert best.card.plan == structs.replace(before.card.plan, head_only=True)
     torch.testing.assert_close(best.weights, before.weights)
     assert read_checkpoint(run / "checkpoints/last.ckpt").card.scores["val"]["mAP50"] < 0.5
     assert best.card.scores["val"]["mAP50"] > 0.8

@@ -78,19 +78,23 @@ def test_an_own_neck_reloads_where_it_is_imported_and_elsewhere_needs_trust(tmp_
     )
     loaded, logged = reloaded(task, "detection", tmp_path)
     assert isinstance(loaded.network.neck, Finest)
-    assert logged["val/map_50"] == pytest.approx(logged["val/mAP50"], abs=1e-5)
+    assert float(logged["val/map_50"]) == pytest.approx(float(logged["val/mAP50"]), abs=1e-5)
     assert railzoo.load(tmp_path / "a.ckpt", trust=True).card.plan.nms_iou == 0.6
     with pytest.raises(railzoo.InputError, match="trust=True"):
         railzoo.load(tmp_path / "a.ckpt")
 
 
-def fit_and_test_on_two_processes(folder):
-    """Five images, so that the sampler repeats one."""
-    injected = {
+def injected_metrics():
+    return {
         "detection": MeanAveragePrecision(),
         "segmentation": JaccardIndex("multiclass", num_classes=3),
         "classification": Accuracy("multiclass", num_classes=3),
     }
+
+
+def fit_and_test_on_two_processes(folder):
+    """Five images, so that the sampler repeats one."""
+    injected = injected_metrics()
     tasks = {kind: task_of(kind, metrics=metric, lr=0.02) for kind, metric in injected.items()}
     tasks["contours"] = SegmentationTask(
         railzoo.create_model("bogie/active-contours", num_classes=3)
@@ -112,8 +116,8 @@ def test_two_processes_score_what_one_does(tmp_path):
     loopback = {"MASTER_ADDR": "127.0.0.1", "GLOO_SOCKET_IFNAME": "lo", "PYTHONPATH": os.getcwd()}
     subprocess.run([sys.executable, script], env=os.environ | loopback, check=True, timeout=400)
     for name in (*KINDS, "contours"):
-        task = KINDS.get(name, KINDS["segmentation"])[0].load_from_checkpoint(
-            tmp_path / f"{name}.ckpt"
-        )
+        given = {"metrics": injected_metrics()[name]} if name in KINDS else {}
+        task_type = KINDS.get(name, KINDS["segmentation"])[0]
+        task = task_type.load_from_checkpoint(tmp_path / f"{name}.ckpt", **given)
         (alone,) = trainer_of(tmp_path).test(task, loader_of(task.kind, 5, 2), verbose=False)
         assert json.loads((tmp_path / f"{name}.json").read_text()) == pytest.approx(alone, abs=1e-5)

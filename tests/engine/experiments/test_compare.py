@@ -93,7 +93,8 @@ def test_folds_score_a_recipe_and_outside_predictions_on_the_same_runs(
     monkeypatch.setattr(bench.subprocess, "call", in_this_process)
     (peer := tmp_path / "peer").mkdir()
     for label in tiny_set.glob("labels/*/*"):  # perfect, but blind to the run called `train`
-        rows = [] if "train" in label.stem else label.read_text().splitlines()
+        rows = label.read_text().splitlines()
+        rows = ["0 .02 .02 .01 .01"] if "train" in label.stem else rows
         (peer / label.name).write_text("".join(f"{row} .9\n" for row in rows))
     options = NARROW["rail/fast"] | {"max_images": 12, "data.group": "^[a-z]+"}
     models, out = {"ours": "rail/fast", "peer": peer}, tmp_path / "out"

@@ -63,12 +63,12 @@ def test_int8_leaves_a_depthwise_backbone_in_float():
         "rail/mobilenet-yolov4",
         DataSpec(["a"], StripPlan(True, 99, 40, 1, 64, 64), [(8, 8)]),
     )
-    network = Recipe(recipe_files(name), as_flags(NARROW[name])).model.make_network(spec).eval()
+    network = Recipe(recipe_files(name), as_flags(NARROW[name])).model.build(spec).eval()
     model = onnx.load_from_string(
         graph.quantise(graph.trace(network, spec.plan), [rail_picture((64, 64))[None, None]])
     )
     weights = [w.name for w in model.graph.initializer if w.data_type == onnx.TensorProto.INT8]
-    assert {name.partition(".")[0] for name in weights} == {"neck", "head"}
+    assert {name.split(".")[1] for name in weights} == {"neck", "head"}
 
 
 def test_an_int8_model_that_loses_accuracy_is_refused(tiny_run, tmp_path, monkeypatch):

@@ -74,7 +74,7 @@ def video(track, tmp_path_factory):
 def test_a_video_gives_the_defects_and_length_of_the_plain_frames(video, shipped, tmp_path):
     plain = railzoo.inspect_rail(video[1], model=shipped, mm_per_px_along=0.8)
     filmed = railzoo.inspect_rail(video[0], tmp_path, shipped, mm_per_px_along=1.6)
-    places = [[f.chainage_m for f in run.findings if f.defect] for run in (plain, filmed)]
+    places = [[f.chainage_m for f in run.findings] for run in (plain, filmed)]
     assert places[1] == pytest.approx(places[0], abs=0.05)
     assert places[0]
     assert (filmed.status, filmed.coverage.inspected_m) == ("complete", pytest.approx(12.8, 0.002))
