@@ -4,6 +4,7 @@ python -m benchmarks.exported DATA SPLIT [MODEL]
 """
 
 import argparse
+from dataclasses import replace
 
 import numpy as np
 
@@ -11,6 +12,13 @@ import railzoo
 from railzoo.annotations.layouts import read_labelled, with_classes
 from railzoo.metrics.evaluation import Evaluation, ImageResult
 from tests.coco_reference import coco_figures
+
+
+def predicted(model, image):
+    """Breaks and head damage, which are found without the network, count as `defect`."""
+    preds, classes = model.predict(image, min_score=0.01).detections, model.card.classes
+    labels = np.where(preds.labels < len(classes), preds.labels, classes.index("defect"))
+    return replace(preds, labels=labels)
 
 
 def main():
@@ -22,10 +30,7 @@ def main():
     model = railzoo.load(args.model)
     card = model.card
     samples = with_classes(read_labelled(args.data), card.classes).split(args.split)
-    frames = [
-        ImageResult(model.predict(s.image, min_score=0.01).detections, s.target, s.crowds)
-        for s in samples
-    ]
+    frames = [ImageResult(predicted(model, s.image), s.target, s.crowds) for s in samples]
     evaluation = Evaluation(frames, card.classes)
     intervals = evaluation.intervals()
     for name, value in evaluation.figures(card.threshold).items():
