@@ -6,12 +6,19 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from railzoo.core.shipped import recipes
 from railzoo.testing import RecipeContract
 from tests.tiny import NARROW
 
+# Once narrowed, these differ from another recipe only in a setting or two.
+VARIANTS = ("v5n", "v5s", "v5m", "v5l", "-paper", "bogie/yolov2-bifold", "bogie/rcnn", "-segmenter")
+
 for name in recipes():
     settings = {"recipe": name, "options": NARROW[name], "bogies": name.startswith("bogie/")}
+    if name.endswith(VARIANTS):
+        settings["pytestmark"] = pytest.mark.slow
     globals()[f"Test[{name}]"] = type(f"Test[{name}]", (RecipeContract,), settings)
 
 

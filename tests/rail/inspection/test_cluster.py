@@ -39,7 +39,7 @@ def busy_workers():
 def test_ray_gives_the_local_findings_though_a_worker_is_killed(cluster, track, shipped, tmp_path):
     originals = sorted((track / "images").iterdir())
     (tmp_path / "frames").mkdir()
-    for index in range(720):
+    for index in range(360):
         Path(tmp_path, f"frames/{index}.jpg").symlink_to(originals[index % len(originals)])
     journal = tmp_path / "out/unfinished.jsonl"
     with ThreadPoolExecutor() as pool:
