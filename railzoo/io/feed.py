@@ -8,6 +8,8 @@ from typing import Any
 
 import msgspec
 
+from railzoo.core.errors import InputError
+
 
 def append_lines(path: Path, entries: Iterable[Any]) -> None:
     """Add a line for each entry, and return once they are on the disk. It makes the file."""
@@ -29,13 +31,15 @@ def recover_lines(path: Path) -> Iterator[Any]:
         return
     with path.open("r+b") as file:
         whole_bytes = 0
-        for line in file:
-            try:
-                entry = json.loads(line)
-            except ValueError:
-                break
+        for number, line in enumerate(file, 1):
             if not line.endswith(b"\n"):
                 break
             whole_bytes += len(line)
+            if not line.strip():
+                continue
+            try:
+                entry = json.loads(line)
+            except ValueError as error:  # no kill does this, and sound lines may follow
+                raise InputError(f"{path}, line {number}: not JSON. Mend or remove it.") from error
             yield entry
         file.truncate(whole_bytes)

@@ -101,7 +101,7 @@ def iter_rail(
     """As `inspect_rail`, but yield each finding as soon as it is final.
 
     The generator's return value is the `Inspection`, which alone says what was not inspected. A
-    watch that is started again does not yield what it had already found.
+    watch that is started again does not yield what it had already yielded.
     """
     check_min_score(min_score)
     described = read_survey(survey, **settings)

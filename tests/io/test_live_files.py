@@ -47,6 +47,26 @@ def test_a_feed_goes_on_after_a_line_that_was_cut_short(tmp_path, torn):
     assert path.read_text() == '{"id": 1}\n{"id": 2}\n'
 
 
+def test_a_damaged_line_costs_none_of_those_after_it(tmp_path):
+    (path := tmp_path / "feed.jsonl").write_text(text := '{"id": 1}\n\noops\n{"id": 2}\n')
+    with pytest.raises(InputError, match="line 3"):
+        list(recover_lines(path))
+    assert path.read_text() == text
+
+
+def test_a_name_that_is_used_again_is_given_again(tmp_path):
+    (root := tmp_path / "in").mkdir()
+    names, watcher = [f"{n}.ts" for n in range(300)], FolderWatcher(root, {".ts"}, 0)
+    for name in names:
+        (root / name).write_text("x")
+    assert watcher.poll() == names
+    (root / "0.ts").write_text("anew")
+    (root / "1.ts").unlink()
+    assert watcher.poll(last_call=True) == ["0.ts"]
+    (root / "1.ts").write_text("x")
+    assert watcher.poll(last_call=True) == ["1.ts"]
+
+
 def test_a_file_is_given_once_and_only_when_it_has_stopped_growing(tmp_path, monkeypatch):
     now = [100.0]
     monkeypatch.setattr("railzoo.io.watching.time.monotonic", lambda: now[0])

@@ -2,10 +2,11 @@
 
 import time
 from collections import deque
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from railzoo.core.errors import NotInspectable
+from railzoo.core.errors import InputError, NotInspectable
 from railzoo.io.files import natural_key, stamp_of
 from railzoo.io.images import ImageReader
 from railzoo.io.watching import FolderWatcher
@@ -16,33 +17,38 @@ from railzoo.rail.survey.numbering import frames_apart, in_run_order
 SETTLE_S = 0.1
 PATIENCE_S = 5.0  # with a half-written frame, once a later one is there
 NEWEST = 8  # files that may still be open in the camera's software
-REMEMBERED = 64  # examined frames that are watched for a late change
 
 
 class Arrivals:
     """Call `poll` again and again, and take frames from the left of `queue`.
 
     Args:
-        known: The frames that an earlier run examined. They may be gone from the folder.
+        known: The records of the frames that an earlier run examined. They may be gone.
     """
 
-    def __init__(self, root: Path, out: Path | None, known: list[str]) -> None:
-        self.root, self.names = root, list(known)  # all that were queued or known, in order
+    def __init__(self, root: Path, out: Path | None, known: Iterable[FrameRecord]) -> None:
+        self._examined: dict[str, tuple[int, int]] = {}  # with the stamp that each had then
+        self._unreadable: set[str] = set()
+        for record in known:
+            self.note(record)
+        self.root, self.names = root, list(self._examined)  # all that were queued, in order
         self.queue: deque[str] = deque()
         self._watcher = FolderWatcher(root, FRAME_SUFFIXES, SETTLE_S, out)
-        self._known = set(known)
+        self._known = set(self.names)
         self._settled: list[str] = []
         self._late: list[str] = []
         self._unfinished: dict[str, tuple[tuple[int, int], float]] = {}  # stamp, and since when
-        self._recent: deque[FrameRecord] = deque(maxlen=REMEMBERED)
-        self._unreadable: deque[FrameRecord] = deque(maxlen=REMEMBERED)
+        self._changed: list[str] = []
+        self._refuse_reuse(self._changed_of(self.names))
 
     def poll(self, last_call: bool = False) -> bool:
         """Queue what has arrived; on the `last_call`, whole or not.
 
         Returns true if a frame came late or has changed, so that the run must be put together anew.
         """
-        if fresh := [name for name in self._watcher.poll() if name not in self._known]:
+        given = self._watcher.poll(last_call)
+        self._changed += self._changed_of(given + self._watcher.waiting * last_call)
+        if fresh := [name for name in given if name not in self._known]:
             self._settled = in_run_order(self._settled + fresh)
         growing = [name for name in self._watcher.waiting if name not in self._known]
         if last_call:
@@ -58,15 +64,19 @@ class Arrivals:
                 self.queue.append(name)
         self._known.update(ready)
         # Not while frames wait, or a steady trickle of late ones would keep them waiting for ever.
-        if not (idle and (self._any_changed() or self._late)):
+        if not (idle and (self._changed or self._late)):
             return False
-        self.names, self._late = in_run_order(self.names + self._late), []
+        self._refuse_reuse(self._changed)
+        self.names, self._late, self._changed = in_run_order(self.names + self._late), [], []
         return True
 
     def note(self, record: FrameRecord) -> None:
         """Remember an examined frame, in case it is still being written after all."""
-        unreadable = record.problem is not None and record.problem[0] == "unreadable"
-        (self._unreadable if unreadable else self._recent).append(record)
+        self._examined[record.name] = record.stamp
+        if record.problem and record.problem[0] == "unreadable":
+            self._unreadable.add(record.name)
+        else:
+            self._unreadable.discard(record.name)
 
     def _count_ready(self, growing: list[str]) -> int:
         """How many settled frames come before the first that is still being written."""
@@ -88,13 +98,18 @@ class Arrivals:
             self._unfinished[name] = stamp, now
         return not holds_up_others or now - self._unfinished[name][1] < PATIENCE_S
 
-    def _any_changed(self) -> bool:
-        watched = [*self._recent, *self._unreadable]
-        changed = any(stamp_of(self.root / r.name) not in (r.stamp, (0, 0)) for r in watched)
-        if changed:
-            self._recent.clear()
-            self._unreadable.clear()
-        return changed
+    def _changed_of(self, names: Iterable[str]) -> list[str]:
+        examined = (name for name in names if name in self._examined)
+        return [n for n in examined if stamp_of(self.root / n) not in (self._examined[n], (0, 0))]
+
+    def _refuse_reuse(self, changed: list[str]) -> None:
+        """Other track under the names of cleared frames would take the place of their results."""
+        whole = [name for name in changed if name not in self._unreadable]
+        if whole and not (self.root / self.names[-1]).exists():
+            raise InputError(
+                f"{self.root / whole[0]}: a frame of this name was inspected and cleared away, "
+                "so the camera seems to count anew. Choose another --out for its new frames."
+            )
 
 
 def _comes_after(earlier: str, name: str) -> bool:

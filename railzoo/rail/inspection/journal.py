@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from pathlib import Path
 
 import msgspec
@@ -28,6 +29,7 @@ class Journal:
         identity = [JOURNAL_FORMAT, *model, str(job.root), msgspec.to_builtins(live)]
         self._heading = (json.dumps(identity) + "\n").encode()
         self._good_bytes = 0
+        self._cleared: dict[str, FrameRecord] = {}  # not replayed, and with no file to examine
 
     def is_ours(self) -> bool:
         """Whether this same job was started here before."""
@@ -60,17 +62,20 @@ class Journal:
         They end on a frame that later ones can be matched with. `record` goes on after it.
         """
         self._good_bytes = len(self._heading) * self.is_ours()
-        at, held = -1, []
-        for record, size in self.stored():
+        at, held, stored = -1, [], self.stored()
+        for record, size in stored:
             file = split_name(record.name)[0]
             at += at < 0 or file != files[at]
-            if files[at : at + 1] != [file] or not self._unchanged(file, record):
-                return
             held.append((record, size))
+            if files[at : at + 1] != [file] or not self._unchanged(file, record):
+                break
             if record.match and record.match.anchor:
                 self._good_bytes += sum(size for _, size in held)
                 yield from (record for record, _ in held)
                 held = []
+        if self.live:
+            rest = (record for record, _ in chain(held, stored))
+            self._cleared |= {r.name: r for r in rest if not (self.root / r.name).exists()}
 
     def record(self, records: Iterable[FrameRecord]) -> Iterator[FrameRecord]:
         """Pass `records` on, writing each after what was replayed or recorded."""
@@ -79,7 +84,8 @@ class Journal:
             if not self._good_bytes:
                 self._good_bytes = file.write(self._heading)
                 file.flush()
-            for record in records:
+            for examined in records:
+                record = self._cleared.pop(examined.name, examined)
                 line = json.dumps(msgspec.to_builtins(record)).encode() + b"\n"
                 self._good_bytes += file.write(line)
                 if self.live:

@@ -8,6 +8,7 @@ from pathlib import Path
 from threading import Event
 
 from railzoo.core.errors import InputError
+from railzoo.core.findings import FEED
 from railzoo.io.feed import append_lines, recover_lines
 from railzoo.io.watching import POLL_S
 from railzoo.rail.findings import Finding, FrameRecord, Inspection
@@ -34,17 +35,29 @@ class Feed:
     def __init__(self, path: Path | None) -> None:
         self.path = path
         entries = recover_lines(path) if path else ()
-        self._told = {(e["label"], b["frame"], *b["xyxy"]) for e in entries for b in e["boxes"]}
+        self._lines = [[(e["label"], b["frame"], *b["xyxy"]) for b in e["boxes"]] for e in entries]
+        self._told = {key for keys in self._lines for key in keys}
         if path:
             append_lines(path, [])
 
-    def tell(self, findings: Iterable[Finding]) -> list[Finding]:
-        """Append those that are new to the file, and return them."""
-        fresh = [finding for finding in findings if self._told.isdisjoint(_keys(finding))]
-        if fresh and self.path:
-            append_lines(self.path, fresh)
-        self._told.update(key for finding in fresh for key in _keys(finding))
-        return fresh
+    def tell(self, findings: Iterable[Finding]) -> Iterator[Finding]:
+        """Append and yield those that are new, one by one: a reader who leaves loses none."""
+        for finding in [each for each in findings if self._told.isdisjoint(_keys(each))]:
+            if self.path:
+                append_lines(self.path, [finding])
+            self._lines.append(_keys(finding))
+            self._told.update(self._lines[-1])
+            yield finding
+
+    def outdated(self, findings: Iterable[Finding]) -> list[str]:
+        """A warning, if some that were let through are not among `findings` any more."""
+        current = {key for finding in findings for key in _keys(finding)}
+        gone = [keys[0][1] for keys in self._lines if current.isdisjoint(keys)]
+        warning = (
+            f"This result lacks {len(gone)} of the findings in {FEED}, since frames changed or "
+            "came late after they were inspected. The first was in "
+        )
+        return [f"{warning}{frame}." for frame in gone[:1]]
 
 
 def _keys(finding: Finding) -> list[tuple[object, ...]]:
@@ -69,7 +82,7 @@ class Watch:
     ) -> None:
         self.job, self.new_run, self.journal = job, new_run, journal
         self.feed, self.publish = feed, publish
-        known = [record.name for record, _ in journal.stored()] if journal else []
+        known = (record for record, _ in (journal.stored() if journal else ()))
         self._arrivals = Arrivals(job.root, journal.path.parent if journal else None, known)
         self._writing: Future[None] | None = None
         self._stale, self._update_due, self._remind_due = True, 0.0, 0.0
@@ -94,7 +107,9 @@ class Watch:
             yield from self._examine_batch()
         yield from self._add(FrameRecord(name=name, problem=STOPPED) for name in arrivals.queue)
         yield from self.feed.tell(self._run.finish())
-        return self._run.inspection()
+        inspection = self._run.inspection()
+        inspection.warnings += self.feed.outdated(inspection.findings)
+        return inspection
 
     def _start(self) -> Iterator[Finding]:
         """Put the run together from the journal, and queue the frames that it lacks."""

@@ -22,6 +22,7 @@ from railzoo.rail.survey.route import path_m
 MAX_GPX_BYTES = 128 << 20
 MAX_SILENCE_S = 30  # between two points; no frame is placed in a longer hole in the track
 UNIX_SECONDS_FROM = 1e9
+FILE_TIMES = "file times"
 
 
 def is_gpx(path: str | Path) -> bool:
@@ -59,6 +60,16 @@ def match_track(
     after = np.searchsorted(track[:, 0], times).clip(1, len(track) - 1)
     before_s, after_s = track[after - 1, 0], track[after, 0]
     known = (before_s <= times) & (times <= after_s) & (after_s - before_s <= MAX_SILENCE_S)
+    if len(records) > 2 and clock == FILE_TIMES and np.ptp(times) == 0:
+        raise InputError(
+            f"{path}: the frames' files all have one time, as after copying, so they cannot be "
+            "matched with it. Use the camera's own files, or a table of positions."
+        )
+    if not known.any() and ((track[0, 0] <= times) & (times <= track[-1, 0])).any():
+        raise InputError(
+            f"{path}: by {clock} the frames are from {_period(times)}, and the track has a hole "
+            f"of over {MAX_SILENCE_S} s there. Use a table of positions, or --start-chainage-m."
+        )
     if not known.any():
         raise InputError(
             f"{path}: the track runs from {_period(track[:, 0])}, but by {clock} the frames are "
@@ -89,7 +100,7 @@ def _frame_times(root: Path, records: Sequence[FrameRecord]) -> tuple[Array, str
     for clock, time_of in (("EXIF", _exif_time), ("their names", _name_time)):
         if any(time_of(root / file) for file in files[:10]):
             return np.array([time_of(root / file) for file in files], float), clock
-    return np.array([record.stamp[1] / 1e9 or None for record in records], float), "file times"
+    return np.array([record.stamp[1] / 1e9 or None for record in records], float), FILE_TIMES
 
 
 def _video_start(path: Path) -> float:

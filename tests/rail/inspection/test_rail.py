@@ -103,6 +103,7 @@ def test_an_inspection_is_replaced_only_when_asked(frames, shipped, tmp_path):
     assert not (tmp_path / "out/report.html").exists()
 
 
+@pytest.mark.slow
 def test_a_killed_run_resumes_with_the_same_findings(track, shipped, tmp_path, monkeypatch):
     frames, out, originals = (
         tmp_path / "frames",

@@ -90,6 +90,48 @@ def test_a_frame_that_comes_late_takes_its_place(paths, folder, shipped):
     assert (run.result().findings, run.result().status) == (finished.findings, "complete")
 
 
+def test_cleared_frames_keep_their_findings(paths, folder, shipped):
+    out = folder.parent / "out"
+    with watching(folder, shipped, report=False) as run:
+        for path in paths[:2] + paths[3:8]:
+            shutil.copy(path, folder)
+        result_at(out, 7)
+        for path in folder.iterdir():
+            path.unlink()
+        shutil.copy(paths[2], folder)
+        result_at(out, 8)
+    finished = railzoo.inspect_rail(paths[:8], model=shipped)
+    assert (run.result().findings, run.result().status) == (finished.findings, "complete")
+
+    (folder / paths[2].name).unlink()
+    shutil.copy(paths[9], folder / paths[0].name)  # the camera was restarted
+    with pytest.raises(InputError, match="count anew"), watching(folder, shipped) as run:
+        run.result()
+    assert railzoo.read_findings(out).findings == finished.findings
+
+
+def test_a_reader_who_leaves_gets_the_rest_later_and_hears_of_outdated_lines(
+    paths, folder, shipped
+):
+    for path in paths[:8]:
+        shutil.copy(path, folder)
+    finished = railzoo.inspect_rail(folder, model=shipped)
+    (stop := threading.Event()).set()
+
+    def findings():
+        out = folder.parent / "out"
+        return railzoo.iter_rail(folder, out, shipped, watch=True, stop=stop, report=False)
+
+    taken = [next(first := findings())]
+    first.close()
+    taken += findings()
+    assert sorted(f.id for f in taken) == sorted(f.id for f in finished.findings)
+
+    (folder / taken[0].boxes[0].frame).write_text("no picture")
+    list(findings())
+    assert "lacks" in railzoo.read_findings(folder.parent / "out").warnings[-1]
+
+
 def test_frames_that_outrun_the_machine_are_named_and_never_dropped(
     paths, folder, shipped, monkeypatch
 ):

@@ -4,6 +4,7 @@ from datetime import UTC, datetime, timedelta
 
 import numpy as np
 import pytest
+from msgspec.structs import replace
 
 from railzoo.core.errors import InputError
 from railzoo.rail.survey.numbering import in_run_order
@@ -160,3 +161,8 @@ def test_a_gpx_track_gives_chainage_and_coordinates_by_the_frames_times(tmp_path
     (finding,) = result.findings
     assert finding.chainage_m == pytest.approx(721, abs=0.01)
     assert (finding.latitude, result.status) == (pytest.approx(north(41), abs=1e-6), "complete")
+    copied = [
+        replace(frame(f"f{n}.png"), stamp=(1, int(start.timestamp() * 1e9))) for n in range(5)
+    ]
+    with pytest.raises(InputError, match="all have one time"):
+        inspection_of(copied, mm_per_px_along=1, **survey)
