@@ -104,10 +104,15 @@ def check_feed(out):
     return f"{(kept - fed).total()} of {kept.total()} findings lost, {(fed - kept).total()} doubled"
 
 
+def blind_times(out, *causes):
+    """Of those causes alone: a repeated empty scene is rightly listed as frozen, and at length."""
+    listed = (line for line in lines(out / "blind.jsonl") if line["cause"] in causes)
+    return [(timestamp_of(line["start"]), timestamp_of(line["end"])) for line in listed]
+
+
 def check_trains(footage, camera, out):
-    """Each train that was sent must have its files' findings, or touch a listed blind time."""
-    blind = [(timestamp_of(b["start"]), timestamp_of(b["end"])) for b in lines(out / "blind.jsonl")]
-    runs, counts = results(out), Counter()
+    """Each train that was sent must have its files' findings, or touch a time with no stream."""
+    blind, runs, counts = blind_times(out, "outage", "not running"), results(out), Counter()
     for n, first, last in footage.spans(camera):
         own = [
             r for r in runs if any(first - 1 < timestamp_of(b.time) < last + 1 for b in r.bogies)
@@ -183,7 +188,7 @@ def soak(footage, args):
                 time.sleep(1)
                 camera.start()
                 del due[0]
-    blind = [(timestamp_of(b["start"]), timestamp_of(b["end"])) for b in lines(out / "blind.jsonl")]
+    blind = blind_times(out, "outage")
     listed = sum(any(start <= at <= end for start, end in blind) for at in killed)
     print(f"soak: {listed} of {len(killed)} outages listed;", check_trains(footage, camera, out))
     print("  peak MB in each fifth:", [int(part.max()) for part in np.array_split(memory, 5)])

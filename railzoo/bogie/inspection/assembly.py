@@ -145,8 +145,8 @@ def _name_vehicles(
     consist.matches = counted == len(consist.vehicles)
     if not consist.matches:
         reason = (
-            f"{counted} vehicles were counted, but {consist.source} lists "
-            f"{len(consist.vehicles)}, so they were not given its numbers"
+            f"{counted} {'vehicle was' if counted == 1 else 'vehicles were'} counted, but "
+            f"{consist.source} lists {len(consist.vehicles)}, so they were not given its numbers"
         )
         return [
             Unseen(frame=bogies[0].record.frame if bogies else 0, cause="consist", reason=reason)

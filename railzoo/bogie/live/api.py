@@ -23,7 +23,7 @@ from railzoo.io.files import VIDEO_SUFFIXES, find_files
 from railzoo.io.images import IMAGE_SUFFIXES
 from railzoo.io.output import locked
 from railzoo.io.video.reader import check_fps
-from railzoo.io.video.stream import is_url
+from railzoo.io.video.stream import check_url, is_url
 from railzoo.runtime.loading import load
 
 log = logging.getLogger(__name__)
@@ -65,6 +65,8 @@ def iter_bogie(
         raise InputError("Give videos, or else one stream, or one folder to watch.")
     if url and annotate:
         raise InputError("--annotate needs a video file: a stream's frames are not kept.")
+    if url:
+        check_url(str(url))
     check_fps(fps)
     consist_of(consist, "")  # a list that cannot be read is refused now
     paths = [] if url else _paths(given, folder, watch)
@@ -77,12 +79,14 @@ def iter_bogie(
             logbook, settings, consist, fps, report, annotate, overwrite, watch, asked
         )
         yield from logbook.recover()
-        logbook.publish()
-        if url:
-            yield from StreamWatch(str(url), service)
-        else:
-            yield from watch_videos(paths[0], service) if watch else examine_videos(paths, service)
-    log.info("%d passes in %s", len(logbook.passes), (folder / INDEX).absolute())
+        with logbook.running(watching=bool(url or watch)):
+            if url:
+                yield from StreamWatch(str(url), service)
+            elif watch:
+                yield from watch_videos(paths[0], service)
+            else:
+                yield from examine_videos(paths, service)
+    log.info("Passes: %d, in %s", len(logbook.passes), (folder / INDEX).absolute())
 
 
 def is_one_train(sources: Sequence[str], out: str) -> bool:

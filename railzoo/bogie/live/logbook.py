@@ -4,8 +4,10 @@ A pass is entered as begun, then its result is written, then its findings are fe
 entered as done. Wherever a kill falls, the next run can tell what is left to do.
 """
 
+import time
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from itertools import chain, count
 from pathlib import Path
 from typing import Any
@@ -15,7 +17,7 @@ import msgspec
 from railzoo.bogie.findings import Examination
 from railzoo.bogie.inspection.partial import UNFINISHED, PartialResultWriter
 from railzoo.bogie.inspection.saving import save_pass
-from railzoo.bogie.live.index import INDEX, PASSES_TABLE, write_index
+from railzoo.bogie.live.index import INDEX, PASSES_TABLE, RENEW_S, write_index
 from railzoo.bogie.live.records import BEGUN, BlindTime, PassRecord
 from railzoo.core.errors import InputError
 from railzoo.core.findings import FEED, FINDINGS, FINDINGS_FORMAT, GAPS, REPORT
@@ -42,9 +44,21 @@ class Logbook:
         self.passes = {record.name: record for record in _read(folder / PASSES, PassRecord)}
         self.blind_times: list[BlindTime] = list(_read(folder / BLIND, BlindTime))
         self.blind_now: BlindTime | None = None
+        self._is_watching, self._renew_due = False, 0.0
         self._fed = defaultdict[str, Counter[tuple[Any, ...]]](Counter)  # by pass
         for line in recover_lines(folder / FEED):
             self._fed[line["pass"]][tuple(line[key] for key in SAME_FINDING)] += 1
+
+    @contextmanager
+    def running(self, watching: bool) -> Iterator[None]:
+        """The index says whether input is being watched for, and shows what is left at the end."""
+        self._is_watching = watching
+        self.publish()
+        try:
+            yield
+        finally:
+            self._is_watching = False
+            self.publish()
 
     def recover(self) -> Iterator[Examination]:
         """Finish the stream's passes that a kill cut off, from what is on disk, and yield them."""
@@ -94,12 +108,20 @@ class Logbook:
         self.publish()
         return blind
 
-    def publish(self) -> None:
+    def renew(self) -> None:
+        """Call it often. A page that is not renewed warns its reader, as a killed run cannot."""
+        if time.monotonic() >= self._renew_due:
+            with suppress(PermissionError):  # on Windows, while a browser reads it
+                self.publish(tables=False)
+
+    def publish(self, tables: bool = True) -> None:
         """Bring the index up to date."""
+        self._renew_due = time.monotonic() + RENEW_S
         for name in (PASSES, FEED):
             append_lines(self.folder / name, [])  # for those who follow them from the start
         now = [self.blind_now] if self.blind_now else []
-        write_index(self.folder, list(self.passes.values()), self.blind_times + now)
+        passes, blind_times = list(self.passes.values()), self.blind_times + now
+        write_index(self.folder, passes, blind_times, self._is_watching, tables)
 
 
 def _read(path: Path, kind: Any) -> Iterator[Any]:

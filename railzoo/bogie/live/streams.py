@@ -41,18 +41,24 @@ class StreamWatch:
                 *(blind.end for blind in self.logbook.blind_times[-1:]),
             ]
             self._seen_until, self._loss = max(map(timestamp_of, ends)), NOT_RUNNING
+        self._note_seen(self._seen_until)  # or a kill before the first frame would leave no trace
 
     def __iter__(self) -> Iterator[Examination | BlindTime]:
-        for item in self.reader:
-            if isinstance(item, Loss):
-                self._lose(item)
-            else:
-                yield from self._follow(item)
-        if self._loss:
-            self._regain(time.time())
-        yield from self._drain()
+        try:
+            for item in self.reader:
+                if isinstance(item, Loss):
+                    self._lose(item)
+                else:
+                    yield from self._follow(item)
+            if self._loss:
+                self._regain(time.time())
+            yield from self._drain()
+        finally:
+            if not self.reader.is_finite:
+                self._show_blind(self._seen_until, NOT_RUNNING.cause, "railzoo is not running")
 
     def _lose(self, loss: Loss) -> None:
+        self.logbook.renew()
         self._loss = self._loss or loss
         if not self.logbook.blind_now:
             log.warning("%s: %s. Trying again.", self.reader.title, loss.reason)
@@ -84,6 +90,7 @@ class StreamWatch:
             if not number:
                 log.info("Watching %s.", self.reader.title)
                 self._regain(connection.arrived)
+            self.logbook.renew()
             now = time.time()
             if now - connection.arrived > BEHIND_S and now - self._warned > WARN_EVERY_S:
                 self._warned = now

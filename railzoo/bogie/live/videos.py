@@ -2,9 +2,12 @@
 
 import hashlib
 import logging
+import math
+import os
 import time
 from collections import deque
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from railzoo.bogie.findings import Examination
@@ -26,63 +29,87 @@ log = logging.getLogger(__name__)
 SETTLE_S, DOUBTED_SETTLE_S = 1.0, 10.0  # unchanged for so long; and if it does not look whole
 CUT_OFF = ("unreadable", "no train", "mid-train")  # how a video looks that is still being written
 DIGESTED = range(4 << 10, 68 << 10)  # bytes
-RECHECK_S, RECHECKED = 1.0, 200  # the latest videos, in case one grows or is written anew
 BEHIND = 3  # videos that wait
 
 
 def examine_videos(paths: Sequence[Path], service: Service) -> Iterator[Examination]:
-    """Yield each one's result. One that an earlier run finished is not examined again."""
+    """Yield each one's result. One that an earlier run finished is not examined again.
+
+    All are entered first, so that the index names those that a stop or a kill leaves undone.
+    """
+    for path in paths:
+        _stored_result(path, service)  # refuses other settings
+    root = _common_folder(paths)
+    for path in paths:
+        _enter(path, root, service)
+    service.logbook.publish()
     for path in paths:
         if service.stop.is_set():
             return
-        record, is_done = _earlier_pass(path, service)
-        result = record and service.logbook.folder / record.name / FINDINGS
-        if record and result and is_done and result.exists():
-            if record.settings != service.digest(service.settings_for(path.stem)):
-                raise InputError(
-                    f"{result.parent} already holds {path.name}, examined with another model or "
-                    "other settings. Choose another --out, or add --overwrite."
-                )
+        if result := _stored_result(path, service):
             log.info("%s was examined before: %s", path.name, result.parent)
             yield read_document(result, Examination, FINDINGS_FORMAT)
-        elif run := _examine(path, record, service):
+        elif run := _examine(path, _enter(path, root, service), service):
             yield run
 
 
 def watch_videos(root: Path, service: Service) -> Iterator[Examination | BlindTime]:
     """Yield the result of each video once it is whole, until the service is stopped."""
     watcher = FolderWatcher(root, VIDEO_SUFFIXES, SETTLE_S, ignore=service.logbook.folder)
-    queue, taken = deque[str](), dict[str, tuple[int, int]]()
-    recheck_at = warned_at = 0.0
+    queue, warned_at = deque[str](), -math.inf
     log.info("Watching %s for videos.", root)
     while not service.stop.is_set():
         queue += watcher.poll()
-        if time.monotonic() > recheck_at:
-            recheck_at = time.monotonic() + RECHECK_S
-            for name in [n for n in taken if stamp_of(root / n) not in (taken[n], (0, 0))]:
-                del taken[name]
-                watcher.retry(name)
+        service.logbook.renew()
         if not queue:
             time.sleep(POLL_S)
             continue
         path = root / (name := queue.popleft())
-        taken[name] = stamp_of(path)
-        if len(taken) > RECHECKED:
-            del taken[next(iter(taken))]
         if not path.exists():
             log.warning("NOT INSPECTED: %s was removed before its turn.", path)
             yield service.logbook.add_blind_time(_unexamined(f"{name} was removed before its turn"))
             continue
-        record, is_done = _earlier_pass(path, service)
-        if not is_done and len(queue) >= BEHIND and time.monotonic() > warned_at + 60:
+        if _earlier_pass(path, service)[1]:
+            continue
+        if len(queue) >= BEHIND and time.monotonic() > warned_at + 60:
             warned_at = time.monotonic()
             log.warning("%d videos are waiting for this machine. None is skipped.", len(queue))
-        if not is_done and (run := _examine(path, record, service)):
+        if run := _examine(path, _enter(path, root, service), service):
             yield run
-    waiting = (root / name for name in [*queue, *watcher.poll(), *watcher.waiting])
+    waiting = (root / name for name in sorted({*queue, *watcher.poll(True), *watcher.waiting}))
     if left := [path for path in waiting if path.exists() and not _earlier_pass(path, service)[1]]:
-        log.warning("NOT INSPECTED: %d videos are left for the next start.", len(left))
-        yield _unexamined(f"{len(left)} videos are left for the next start")
+        first, *more = (_enter(path, root, service).source for path in left)
+        reason = f"left for the next start: {first}{f' and {len(more)} more' if more else ''}"
+        log.warning("NOT INSPECTED: %s.", reason)
+        yield _unexamined(reason)
+
+
+def _common_folder(paths: Sequence[Path]) -> Path | None:
+    with suppress(ValueError):  # they are on different drives
+        return Path(os.path.commonpath([path.absolute().parent for path in paths]))
+    return None
+
+
+def _enter(path: Path, root: Path | None, service: Service) -> PassRecord:
+    """Its earlier pass, or else a new one, which is named with the folders below `root`."""
+    source = (path.absolute().relative_to(root.absolute()) if root else path).as_posix()
+    return _earlier_pass(path, service)[0] or service.logbook.begin(
+        path.stem.strip(". ") or "pass", source, file=_identify(path)
+    )
+
+
+def _stored_result(path: Path, service: Service) -> Path | None:
+    """Its `findings.json`, if nothing is left to do for it."""
+    record, is_done = _earlier_pass(path, service)
+    if not (record and is_done and (service.logbook.folder / record.name / FINDINGS).exists()):
+        return None
+    folder = service.logbook.folder / record.name
+    if record.settings != service.digest(service.settings_for(path.stem)):
+        raise InputError(
+            f"{folder} already holds {path.name}, examined with another model or other settings. "
+            "Choose another --out, or add --overwrite."
+        )
+    return folder / FINDINGS
 
 
 def _unexamined(reason: str) -> BlindTime:
@@ -124,10 +151,9 @@ def _earlier_pass(path: Path, service: Service) -> tuple[PassRecord | None, bool
     return None, False
 
 
-def _examine(path: Path, earlier: PassRecord | None, service: Service) -> Examination | None:
-    """Examine and enter one video. None if it proved to be still growing."""
+def _examine(path: Path, record: PassRecord, service: Service) -> Examination | None:
+    """Examine one video, and enter its result. None if it proved to be still growing."""
     logbook, stamp, file = service.logbook, stamp_of(path), _identify(path)
-    record = earlier or logbook.begin(path.stem.strip(". ") or "pass", path.name, file=file)
     settings = service.settings_for(path.stem, str(path))
     with locked(logbook.folder / record.name) as folder:
         writer, reader = PartialResultWriter(folder), None

@@ -10,7 +10,7 @@ import av
 from av.video.frame import PictureType
 
 from railzoo.io.images import MAX_PIXELS
-from railzoo.io.video.frames import MISSING_BEFORE, Geometry, Problem, VideoFrame
+from railzoo.io.video.frames import Geometry, Problem, VideoFrame
 
 SPARSE_FROM_FPS = 200
 MAX_GAP_S, MAX_GAP_FRAMES = 1.0, 5  # in a video both, and in a folder the second, must be passed
@@ -121,7 +121,8 @@ class Decoder:
             self._end_damage()
         elif skipped and not spoiled:
             span = before, self._captured_s
-            self.problems.append(Problem(self._index, MISSING_BEFORE, seconds=span))
+            reason = f"frames are missing from {before:.1f} to {span[1]:.1f} s"
+            self.problems.append(Problem(self._index, reason, seconds=span))
         return VideoFrame(
             self._index,
             self._index,

@@ -40,6 +40,17 @@ def public_name(url: str) -> str:
     return f"{scheme}://{host[0] if host and is_clear else '…'}"
 
 
+def check_url(url: str) -> None:
+    """Refuse a password that would be read as the end of the host's name, and be sent there."""
+    before = url.partition("://")[2].rpartition("@")[0]
+    authority, *rest = re.split("[/?#]", before, maxsplit=1)
+    if "#" in before or (rest and not re.fullmatch(r"(.*@)?(\[.*\]|[^:@]*)(:\d+)?", authority)):
+        raise InputError(
+            f"{public_name(url)}: in a user's name or password, write # as %23, / as %2F and ? as "
+            "%3F."
+        )
+
+
 @dataclass(frozen=True)
 class Loss:
     """Why no frames come for now."""
@@ -83,6 +94,7 @@ class StreamReader:
         self._queue = SimpleQueue[Any]()
         self._received = self._taken = 0  # bytes; each is written by one thread only
         self._is_closed = False
+        self.is_finite = False  # the address holds a finished video, so no train goes by unseen
 
     def __iter__(self) -> Iterator[Connection | Loss]:
         threading.Thread(target=self._receive, daemon=True).start()
@@ -144,7 +156,7 @@ class StreamReader:
             return Loss(OUTAGE, f"no connection ({why})")
 
     def _forward(self, container: Any, stream: Any) -> Loss | None:
-        is_finished = bool(container.duration) or (container.size or 0) > 0
+        is_finished = self.is_finite = bool(container.duration) or (container.size or 0) > 0
         self._queue.put(StreamInfo.of(container, stream, self._fps))
         self._has_worked = True
         try:

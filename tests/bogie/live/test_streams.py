@@ -16,7 +16,7 @@ from railzoo.bogie.live.cutting import TrainCutter
 from railzoo.bogie.live.records import timestamp_of
 from railzoo.cli.main import main
 from railzoo.core.errors import InputError
-from railzoo.io.video.stream import Connection, Loss, StreamReader, public_name
+from railzoo.io.video.stream import Connection, Loss, StreamReader, check_url, public_name
 from tests.bogie.live.camera import PASSWORD, Camera, join_passes
 from tests.bogie.scenes import SCENERY, as_frames, noisy, passing
 
@@ -81,6 +81,8 @@ def test_a_wrong_password_is_refused_and_not_shown(camera, tmp_path, capsys):
     said = capsys.readouterr().err
     assert "password" in said
     assert "wr0ng" not in said + str(refusal.value)
+    assert ",,not running," in (tmp_path / "out/not_inspected.csv").read_text()
+    assert "Blind since" in (tmp_path / "out/index.html").read_text()
 
 
 def test_a_stream_that_outruns_its_reader_is_a_loss(camera, footage, monkeypatch):
@@ -107,6 +109,15 @@ def test_a_stream_that_outruns_its_reader_is_a_loss(camera, footage, monkeypatch
 )
 def test_an_address_is_shown_without_its_secrets(url, shown):
     assert public_name(url) == shown
+
+
+@pytest.mark.parametrize("password", ["Qx#7", "Qx/7", "Qx?7", "12#Qx", "Qx@a#7"])
+def test_a_password_that_would_be_misread_is_refused_with_its_spelling(password):
+    with pytest.raises(InputError, match="%23") as refusal:
+        check_url(f"rtsp://admin:{password}@camera/main")
+    assert "Qx" not in str(refusal.value)
+    for sound in ("admin:p@ss@camera/main", "a:b%23@camera:554/x@y", "[::1]:80/x?to=a@b", "camera"):
+        check_url(f"rtsp://{sound}")
 
 
 @pytest.mark.parametrize("step", [1, 12, 60])

@@ -5,13 +5,16 @@ import json
 import os
 import shutil
 import threading
+import time
 
 import pytest
 
 import railzoo
 from railzoo.bogie.inspection.run import Examiner
 from railzoo.bogie.live import videos
+from railzoo.bogie.live.index import STALE_S, earlier_findings
 from railzoo.bogie.live.logbook import Logbook
+from railzoo.bogie.live.records import FindingNote, PassRecord
 from railzoo.cli.main import main
 from railzoo.core.errors import InputError
 from railzoo.io.documents import write_json
@@ -70,7 +73,7 @@ def test_a_second_run_repeats_nothing_and_mixes_no_settings(day, monkeypatch, ca
 
 def test_a_watch_waits_for_a_video_that_is_being_written(wagon, bogie_model, tmp_path, monkeypatch):
     monkeypatch.setattr(videos, "SETTLE_S", 0.05)
-    monkeypatch.setattr(videos, "RECHECK_S", 0.05)
+    monkeypatch.setattr("railzoo.io.watching.RECHECK_S", 0.05)
     whole, path, is_growing = wagon[0].read_bytes(), tmp_path / "a.mp4", videos._is_growing
     path.write_bytes(whole[: len(whole) // 2])
 
@@ -106,6 +109,42 @@ def test_a_streams_pass_that_a_kill_cut_off_is_fed_once(day, tmp_path):
     assert list(Logbook(tmp_path).recover()) == []
     assert fed(tmp_path) == [("train", 1), ("train", 2)]
     assert [row["pass"] for row in rows(tmp_path / "passes.csv")] == ["train"]
+
+
+@pytest.mark.parametrize("watch", [False, True])
+def test_videos_that_a_stop_leaves_undone_are_in_the_index(bogie_model, tmp_path, watch):
+    for number, name in enumerate(("in/east/0815.mp4", "in/west/0815.mp4")):
+        (tmp_path / name).parent.mkdir(parents=True)
+        (tmp_path / name).write_bytes(b"no video" * (number + 1))
+    (stop := threading.Event()).set()
+    arguments = tmp_path / "in", tmp_path / "out", bogie_model
+    list(railzoo.iter_bogie(*arguments, watch=watch, stop=stop))
+    listed = [(row["source"], row["status"]) for row in rows(tmp_path / "out/passes.csv")]
+    assert listed == [("east/0815.mp4", "unfinished"), ("west/0815.mp4", "unfinished")]
+    list(railzoo.iter_bogie(*arguments, report=False))
+    assert [row["status"] for row in rows(tmp_path / "out/passes.csv")] == ["incomplete"] * 2
+
+
+@pytest.mark.parametrize("age_s", [0, STALE_S + 1])
+def test_the_index_of_a_killed_watch_says_that_it_is_old(tmp_path, page, age_s):
+    with Logbook(tmp_path).running(watching=True):
+        later_ms = (time.time() + age_s) * 1000
+        page.add_init_script(f"Date.now = () => {later_ms}")
+        page.goto((tmp_path / "index.html").as_uri())
+        assert page.is_visible("text=No news since") == bool(age_s)
+
+
+def test_a_fault_that_is_found_daily_does_not_hide_an_older_one():
+    def record(name, part):
+        note = FindingNote(
+            **{"bogie": 1, "vehicle": 1, "vehicle_id": "7", "part_number": 1},
+            **{"part": part, "label": "broken", "action": "immediate"},
+        )
+        return PassRecord(name=name, source="", vehicle_ids=["7"], findings=[note])
+
+    passes = [record("0", "spring"), *(record(str(day), "dashpot") for day in range(1, 10))]
+    shown = [(other.name, finding.part) for other, finding in earlier_findings(passes)["9"]]
+    assert shown == [("8", "dashpot"), ("0", "spring")]
 
 
 def test_an_index_is_not_written_over_one_trains_result(day, wagon, bogie_model):
