@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 from torch import nn
 
 from railzoo.core.errors import InputError
@@ -26,7 +25,7 @@ class Pass:
 
     outputs: list[Any]  # of the networks, for each image
     evaluation: Evaluation
-    seconds: float  # for a typical image
+    seconds: float  # of CPU time, once it has started
 
     @property
     def map50(self) -> float:
@@ -97,9 +96,9 @@ def passing_engines(exporter: Exporter, graph: bytes) -> dict[str, Pass]:
 def _pass(exporter: Exporter, model: Any, checks: Sequence[Any]) -> Pass:
     outputs, results, seconds = [], [], []
     for check in checks:
-        started = time.perf_counter()
+        started = time.process_time()  # the clock would also count what else the machine does
         output, result = exporter.run(model, check)
-        seconds.append(time.perf_counter() - started)
+        seconds.append(time.process_time() - started)
         outputs.append(output)
         results.append(result)
-    return Pass(outputs, Evaluation(results, exporter.classes), float(np.median(seconds)))
+    return Pass(outputs, Evaluation(results, exporter.classes), sum(seconds[1:]))
