@@ -87,7 +87,9 @@ def score_faults(name, model, videos):
         run = railzoo.inspect_bogie(path, model=model)
         times, faulty = np.array([bogie.seconds for bogie in run.bogies]), set()
         for fault, seconds in truth:
-            faulty.add(number := 1 + int(np.abs(times - seconds).argmin()))
+            apart = np.abs(times - seconds)
+            is_counted = apart.min() < np.diff(times).min() / 2
+            faulty.add(number := 1 + int(apart.argmin()) if is_counted else None)
             every[fault] += 1
             found[fault] += any(finding.bogie == number for finding in run.findings)
         false += [(f.bogie, f.part, f.label) for f in run.findings if f.bogie not in faulty]

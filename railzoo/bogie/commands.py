@@ -28,7 +28,7 @@ def add_commands(commands: Commands) -> None:
     adapt.add_argument("videos", nargs="+", metavar="VIDEO_OR_FOLDER")
     adapt.add_argument("--out", required=True, metavar="SITE.onnx")
     adapt.add_argument("--labels", metavar="DIR", help="of `label bogie`, with your corrections")
-    adapt.add_argument("--max-images", type=int, help="the budget of training (default: 4000)")
+    adapt.add_argument("--max-images", type=int, help="the budget of training (default: 6000)")
     adapt.add_argument("--overwrite", action="store_true", help="replace --out and its picture")
     adapt.set_defaults(call=calling("adapt_bogie", attrgetter("problems")))
 

@@ -23,10 +23,12 @@ class AlignedCrop:
     slots: Array  # for each pixel the slot of the part there, or -1
     to_frame: Array  # (2, 3), from its pixels to the frame's
     frame: FrameName
+    pan: float = 0  # of its view, in the frame's pixels
 
     def frame_box(self, x: int, y: int, width: int, height: int) -> FrameBox:
         corners = np.array([[x, y, 1], [x + width, y + height, 1]]) @ self.to_frame.T
-        return FrameBox(self.frame, tuple(corners.clip(0).round(1).ravel().tolist()))
+        corners = np.add(corners.clip(0), (self.pan, 0))
+        return FrameBox(self.frame, tuple(corners.round(1).ravel().tolist()))
 
     def warp_to(self, reference: "AlignedCrop") -> "AlignedCrop":
         ours, theirs = ((127 + 127 * each.contrast).astype(np.uint8) for each in (self, reference))
@@ -82,4 +84,5 @@ def _crop(observation: Observation, inner: Array, covers: list[int]) -> AlignedC
         cut(owners, cv2.INTER_NEAREST, -1),
         matrix * view.zoom,
         view.name,
+        view.pan_px * view.zoom,
     )

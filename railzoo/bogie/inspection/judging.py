@@ -19,6 +19,8 @@ from railzoo.io.images import BLACK, WHITE
 JUDGED_VIEWS = 3
 WHOLE = 0.9  # of a part's width, for a view to count; of the best view's, for a very long part
 MAX_COVERED, MAX_BLIND = 0.15, 0.6  # of a slot: behind something, and black or blown out
+IN_PICTURE = 0.7  # of a slot
+BELOW = 0.15  # of a bogie's height: what drags from it reaches lower than its wheels
 SAME_OBJECT = 0.08  # of the bogie's length
 
 Lodged = tuple[Observation, Array, float]  # a foreign object in one view: its box and score
@@ -65,7 +67,8 @@ class Judged:
 
 
 def frame_box(view: View, xyxy: Array) -> FrameBox:
-    x0, y0, x1, y1 = (clip(xyxy, view.size).astype(float) * view.zoom).round(1).tolist()
+    box = np.add(clip(xyxy, view.size), (view.pan_px, 0, view.pan_px, 0), dtype=float)
+    x0, y0, x1, y1 = (box * view.zoom).round(1).tolist()
     return FrameBox(view.name, (x0, y0, x1, y1))
 
 
@@ -159,8 +162,10 @@ def _in_sight(model: PartModel, observation: Observation, slot: int) -> bool:
     view, box = observation.view, observation.fit.slots.xyxy[slot]
     window = window_of(box)
     classes = view.class_map[window]
-    if classes.shape[0] < 0.7 * (box[3] - box[1]) or not classes.size:
+    if classes.shape[0] < IN_PICTURE * (box[3] - box[1]) or not classes.size:
         return False
+    if model.card.viewpoint and view.image[window][..., 1].astype(bool).mean() < IN_PICTURE:
+        return False  # a site's view is 0 where no frame showed it
     fronts = [1 + n for n, name in enumerate(model.card.classes) if name in NOT_PARTS]
     covered = sum(np.count_nonzero(classes == front) for front in fronts)
     pixels = view.image[window][::2, ::2]
@@ -170,7 +175,9 @@ def _in_sight(model: PartModel, observation: Observation, slot: int) -> bool:
 
 def _on(observation: Observation, points: Array) -> Array:
     xyxy = observation.fit.slots.xyxy
-    return np.asarray(((points >= xyxy[:, :2].min(0)) & (points <= xyxy[:, 2:].max(0))).all(1))
+    low, high = xyxy[:, :2].min(0), xyxy[:, 2:].max(0)
+    high[1] += BELOW * (high[1] - low[1])
+    return np.asarray(((points >= low) & (points <= high)).all(1))
 
 
 def _objects(

@@ -11,6 +11,7 @@ from railzoo.bogie.findings import BogieRecord, Examination
 from railzoo.bogie.inspection.alignment import AlignedCrop, aligned_crops
 from railzoo.bogie.inspection.anomaly import anomalies
 from railzoo.bogie.inspection.assembly import Settings, assemble
+from railzoo.bogie.inspection.ends import with_ends
 from railzoo.bogie.inspection.judging import Judged, judge
 from railzoo.bogie.inspection.partial import PartialResultWriter
 from railzoo.bogie.inspection.tracking import SAME_BOGIE, Track, bogies_in, follow
@@ -80,11 +81,13 @@ class Examiner:
         return view, bogies_in(view, self.patterns)
 
     def _views(self) -> Iterator[tuple[View, list[Fit]]]:
+        moments = with_ends(self.selector, self.site) if self.site else self.selector
         with tqdm(unit="frame", delay=1, disable=self.live or None) as bar:
-            for view, fits in self._map(self._look, self.selector):
+            for view, fits in self._map(self._look, moments):
                 bar.total = self.selector.source.count or None
                 bar.update(view.index + 1 - bar.n)
-                self.travels.append((view.index, view.travel_px * view.zoom))
+                if not view.pan_px:
+                    self.travels.append((view.index, view.travel_px * view.zoom))
                 if self.thumbnails:
                     self.thumbnails.add_view(view)
                 yield view, fits

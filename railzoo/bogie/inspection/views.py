@@ -25,6 +25,7 @@ class Moment:
     frame: VideoFrame
     travel: float  # of the train in the picture, in its widths: the camera's drift is part of it
     entropy: float
+    pan: float = 0  # in its widths: how far to the right of a site's usual view this one lies
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,7 @@ class View:
     class_map: Array
     parts: Parts
     spoiled: bool = False
+    pan_px: float = 0  # to add to a column here, for that of the frame's usual view
 
     @property
     def size(self) -> tuple[int, int]:
@@ -109,4 +111,5 @@ def look(model: PartModel, moment: Moment) -> View:
         class_map=class_map,
         parts=parts,
         spoiled=frame.spoiled,
+        pan_px=moment.pan * width,
     )

@@ -111,7 +111,7 @@ def _in_views(
 ) -> list[tuple[float, float, float]]:
     """Each axle's score, and its row and wheel against those expected, in wheel diameters."""
     left, right = viewpoint.columns
-    matrix = np.array([[1, 0, -left], [0, 1, 0], [0, 0, 1]]) @ viewpoint.to_view
+    matrix = viewpoint.from_column(left)
     count = REFINED_ON * (1 + (right - left < 4 * WHEEL_PX))
     images = (warped(frame, matrix, (right - left, HEIGHT)) for frame in _spread(stills, count))
     return [

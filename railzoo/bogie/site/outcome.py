@@ -13,6 +13,7 @@ from railzoo.bogie.site.viewpoint import WHEEL_PX, WIDTH
 MIN_BOGIES = 2
 END_PX = WIDTH  # at each end of a train's picture, where a bogie may or may not count as passing
 MAX_FINDINGS = 0.35  # for each bogie: a train in service with more is the model's mistake
+ODD_PIXELS = (0.2 * WHEEL_PX) ** 2  # of a bogie's parts: with more, it may well have a fault
 
 
 class TypeRecord(Struct):
@@ -73,7 +74,12 @@ def model_problems(site: Site, footage: Footage, run: Examination) -> Iterator[s
     extra = sum(_is_inner(x, footage) for x in counted[~paired.any(1)])
     if missed or extra:
         yield f"{title}: the new model misses {missed} of the teacher's bogies, and adds {extra}"
-    if len(run.findings) > max(2, MAX_FINDINGS * len(run.bogies)):
+    odd = sum(
+        np.count_nonzero(member.odd & (kind.template.owners > 0)) > ODD_PIXELS
+        for kind, member in site.bogies
+        if member.at.left in footage.columns
+    )
+    if len(run.findings) > odd + max(2, MAX_FINDINGS * len(run.bogies)):
         yield (
             f"{title}: the new model reports {len(run.findings)} faults on {len(run.bogies)} "
             "bogies, too many for a train in service"

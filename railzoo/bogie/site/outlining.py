@@ -77,7 +77,7 @@ def _springs(chances: Array, hubs: Array) -> list[Array]:
 def _frame(chances: Array, hubs: Array) -> Array:
     """The largest patch if it joins the axles, and otherwise a beam along the likeliest rows."""
     along = _along(chances.shape, hubs, 0.6)
-    chance = chances[..., FRAME] * along
+    chance = _with_mirror_image(chances[..., FRAME] * along, hubs[:, 0].mean())
     least = max(MIN_FRAME_CHANCE, 0.5 * np.percentile(chance, 97))
     for patch in _patches((chance > least) & (chance > 0.8 * chances[..., WHEEL]))[:1]:
         if patch.any(0).sum() > np.ptp(hubs[:, 0]):
@@ -86,6 +86,15 @@ def _frame(chances: Array, hubs: Array) -> Array:
     sums = np.convolve(chance[: max(hub_row - depth // 2, depth)].mean(1), np.ones(depth), "valid")
     rows = np.arange(len(chance))[:, None] - sums.argmax()
     return np.asarray((rows >= 0) & (rows < depth) & _along(chances.shape, hubs, 0.4))
+
+
+def _with_mirror_image(chance: Array, middle: float) -> Array:
+    """Where its two ends agree, a frame's lit end vouches for the one in shadow."""
+    columns = np.arange(chance.shape[1])
+    sums = round(2 * middle) + np.arange(-WHEEL_PX // 2, WHEEL_PX // 2)  # hubs stand out from it
+    mirrors = (chance[:, (total - columns).clip(0, columns[-1])] for total in sums)
+    mirror = max(mirrors, key=lambda each: (each * chance).sum())
+    return np.asarray(np.maximum(chance, np.sqrt((chance * mirror).clip(0))))
 
 
 def _wheel(chances: Array, hub: Array) -> Array:

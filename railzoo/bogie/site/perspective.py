@@ -134,13 +134,15 @@ def mapped(points: Array, matrix: Array) -> Array:
     return np.asarray(whole[..., :2] / whole[..., 2:])
 
 
-def warped(frame: VideoFrame, matrix: Array, size: tuple[int, int], colour: bool = True) -> Array:
-    """A picture of `size`, to which `matrix` leads from picture widths. It is black outside."""
+def warped(frame: VideoFrame, matrix: Array, size: tuple[int, int], darkest: int = 0) -> Array:
+    """A picture of `size`, to which `matrix` leads from picture widths.
+
+    It is 0 outside the frame. With a `darkest` of 1 it is so nowhere else.
+    """
     ends = np.array([[0.5 * size[0], 0], [0.5 * size[0], size[1]]])
     needed = size[1] / np.linalg.norm(np.diff(mapped(ends, np.linalg.inv(matrix)), axis=0))
     width = int(min(frame.size[0], max(32, 1.3 * needed)))  # shrunk first, so that nothing aliases
     from_centres = np.array([[1, 0, 0.5], [0, 1, 0.5], [0, 0, width]]) / width
     to_centres = np.array([[1, 0, -0.5], [0, 1, -0.5], [0, 0, 1]])
-    return cv2.warpPerspective(
-        frame.pixels(width, colour), to_centres @ matrix @ from_centres, size
-    )
+    pixels = np.maximum(frame.pixels(width, True), darkest)
+    return cv2.warpPerspective(pixels, to_centres @ matrix @ from_centres, size)

@@ -1,7 +1,7 @@
 """A camera's frames as the views that its site model was trained on."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import partial
 from itertools import chain
@@ -9,9 +9,9 @@ from itertools import chain
 import numpy as np
 
 from railzoo.bogie.findings import Examination, FrameBox
-from railzoo.bogie.site.perspective import NOISE, FlowSampler, misfit
+from railzoo.bogie.site.perspective import NOISE, FlowSampler, misfit, warped
 from railzoo.bogie.site.stitching import Band, bands, widened, with_neighbours
-from railzoo.bogie.site.viewpoint import HEIGHT, WHEEL_PX, WIDTH, Viewpoint
+from railzoo.bogie.site.viewpoint import HEIGHT, VIEW_SIZE, WHEEL_PX, WIDTH, Viewpoint
 from railzoo.core.detections import Array
 from railzoo.core.errors import InputError
 from railzoo.io.images import scaled
@@ -20,6 +20,12 @@ from railzoo.io.video import FrameSource, Problem, VideoFrame
 SAME_SHAPE = 0.02
 DECIDING_PAIRS, MAX_HELD, HELD_STEP_S = 4, 48, 1 / 61
 CLEARLY_BETTER = 0.8
+PAN_STEP_PX = 0.25 * WIDTH  # so that some view holds the whole of the longest bogie
+
+
+@dataclass(frozen=True, kw_only=True)
+class _View(VideoFrame):
+    camera: VideoFrame  # that it is cut from
 
 
 class SiteSource:
@@ -55,8 +61,21 @@ class SiteSource:
     def __iter__(self) -> Iterator[VideoFrame]:
         for frame, band, others in with_neighbours(self.bands()):
             size = round(WIDTH * self._zoom), round(HEIGHT * self._zoom)
-            pixels = partial(_pixels, band, others)
-            yield replace(frame, size=size, pixels=pixels, sampler=frame.sample)
+            own = {"size": size, "pixels": partial(_pixels, band, others), "sampler": frame.sample}
+            yield _View(**vars(frame) | own, camera=frame)
+
+    def panned(self, view: VideoFrame, rightwards: bool) -> Iterator[tuple[int, VideoFrame]]:
+        """Further views of the frame of one of its own, out to that frame's edge, nearest first.
+
+        Each comes with the column of the first at which it starts.
+        """
+        assert isinstance(view, _View)
+        left, right = self.viewpoint.reach
+        furthest = max(right - WIDTH, 0) if rightwards else min(left, 0)
+        steps = int(np.ceil(abs(furthest) / PAN_STEP_PX))
+        for column in np.linspace(0, furthest, steps + 1)[1:].astype(int).tolist():
+            pixels = partial(_panned_pixels, view.camera, self.viewpoint.from_column(column))
+            yield column, replace(view, pixels=pixels)
 
     def bands(self) -> Iterator[tuple[VideoFrame, Band]]:
         """The frames that are needed to follow the train, each with its band."""
@@ -124,3 +143,7 @@ def _facing(viewpoint: Viewpoint, moves: Array) -> Viewpoint:
 
 def _pixels(band: Band, others: list[Band], width: int, colour: bool) -> Array:
     return scaled(widened(band, others), width, colour)
+
+
+def _panned_pixels(frame: VideoFrame, matrix: Array, width: int, colour: bool) -> Array:
+    return scaled(warped(frame, matrix, VIEW_SIZE, darkest=1), width, colour)

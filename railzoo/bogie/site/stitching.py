@@ -10,12 +10,16 @@ import numpy as np
 
 from railzoo.bogie.motion import THUMB_WIDTH, Motion
 from railzoo.bogie.site.perspective import warped
-from railzoo.bogie.site.viewpoint import HEIGHT, WIDTH, Viewpoint
+from railzoo.bogie.site.registering import edges
+from railzoo.bogie.site.viewpoint import AXLE_ROW, HEIGHT, WHEEL_PX, WIDTH, Viewpoint
 from railzoo.core.detections import Array
 from railzoo.io.video import VideoFrame
 
+GEAR_ROWS = np.s_[AXLE_ROW - WHEEL_PX : AXLE_ROW + WHEEL_PX // 3]
 MAX_HELD = 64  # bands on either side of a view, so that a standing train takes no more memory
 STANDING_PX = 4
+# Of two bands' edges, where they should overlap. A train gives 0.5 to 0.9, and a jolt about 0.
+MIN_AGREEMENT, SLACK_PX = 0.2, 8
 
 
 @dataclass(frozen=True)
@@ -27,6 +31,7 @@ class Band:
     image: Array
     left: int  # its first column in the view
     travel_px: float  # a point of the train at column x of this view lies at x - travel_px on it
+    take: int = 0  # one more after each jump of the picture, across which nothing is stitched
 
 
 def bands(
@@ -34,15 +39,22 @@ def bands(
 ) -> Iterator[tuple[VideoFrame, Band]]:
     """Of `every` frame, or else of the last and those that the train's motion makes due."""
     (left, right), motion = viewpoint.columns, Motion()
-    matrix = np.array([[1, 0, -left], [0, 1, 0], [0, 0, 1]]) @ viewpoint.to_view
+    matrix = viewpoint.from_column(left)
     thumb_size = THUMB_WIDTH, min(THUMB_WIDTH, HEIGHT * THUMB_WIDTH // (right - left))
+    previous: tuple[Band, Array] | None = None
 
     def measure(frame: VideoFrame) -> tuple[VideoFrame, Band]:
-        image = warped(frame, matrix, (right - left, HEIGHT))
+        nonlocal previous
+        image = warped(frame, matrix, (right - left, HEIGHT), darkest=1)
         grey = cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
         motion.update(cv2.resize(grey, thumb_size, interpolation=cv2.INTER_AREA), frame.seconds)
         travel_px = (motion.travel + float(motion.camera[0])) * (right - left)
-        return frame, Band(frame.index, frame.seconds, image, left, travel_px)
+        gear, take = edges(cv2.pyrDown(image[GEAR_ROWS])), 0
+        if previous:
+            band, before = previous
+            take = band.take + (not _continues(before, gear, (travel_px - band.travel_px) / 2))
+        previous = Band(frame.index, frame.seconds, image, left, travel_px, take), gear
+        return frame, previous[0]
 
     passed_over = None
     for frame in frames:
@@ -51,6 +63,17 @@ def bands(
             yield measure(frame)
     if passed_over:
         yield measure(passed_over)
+
+
+def _continues(before: Array, after: Array, shift_px: float) -> bool:
+    """Whether two pictures' edges, at half size, agree where that shift makes them overlap."""
+    shift, slack = round(shift_px), SLACK_PX // 2
+    shared = before.shape[1] - abs(shift)
+    if shared <= 4 * slack:
+        return False
+    ours = before[:, max(-shift, 0) :][slack:-slack, slack : shared - slack]
+    theirs = after[:, max(shift, 0) :][:, :shared]
+    return bool(cv2.matchTemplate(theirs, ours, cv2.TM_CCORR_NORMED).max() > MIN_AGREEMENT)
 
 
 def mosaic(pieces: Sequence[Band], start: int, wanted: Array) -> Array:
@@ -62,8 +85,8 @@ def mosaic(pieces: Sequence[Band], start: int, wanted: Array) -> Array:
     misses = np.where((columns >= left) & (columns < left + width), abs(columns - wanted), np.inf)
     owners = np.where(np.isfinite(misses.min(0)), misses.argmin(0), -1)
     image = np.zeros((HEIGHT, len(wanted), 3), np.uint8)
-    edges = [0, *(np.flatnonzero(np.diff(owners)) + 1).tolist(), len(owners)]
-    for first, stop in pairwise(edges):
+    seams = [0, *(np.flatnonzero(np.diff(owners)) + 1).tolist(), len(owners)]
+    for first, stop in pairwise(seams):
         if (owner := owners[first]) >= 0:
             at = columns[owner, first] - left
             image[:, first:stop] = pieces[owner].image[:, at : at + stop - first]
@@ -75,7 +98,7 @@ def widened(band: Band, others: Iterable[Band]) -> Array:
     width = band.image.shape[1]
     if width == WIDTH:
         return band.image
-    near = [other for other in others if abs(other.travel_px - band.travel_px) < WIDTH]
+    near = [o for o in others if o.take == band.take and abs(o.travel_px - band.travel_px) < WIDTH]
     wanted = np.arange(WIDTH).clip(band.left, band.left + width - 1)
     return mosaic([band, *near], -round(band.travel_px), wanted)
 

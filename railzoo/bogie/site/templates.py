@@ -9,6 +9,7 @@ import numpy as np
 
 from railzoo.bogie.site.axles import CELL_PX, PATCH_PX, Reading, Teacher, find_bogies
 from railzoo.bogie.site.matching import Match, Matcher, cut
+from railzoo.bogie.site.oddness import odd_places
 from railzoo.bogie.site.outlining import outline
 from railzoo.bogie.site.registering import Placement, edges, place_either_way, to_target
 from railzoo.bogie.site.viewpoint import WHEEL_PX
@@ -16,10 +17,7 @@ from railzoo.core.card import Layout
 from railzoo.core.detections import Array
 from railzoo.core.samples import class_ids
 
-MIN_PEERS = 3
-ODD_BY = 0.3  # less correlation with its nearest peer than is usual at that place
-ODD_MARGIN_PX = 15
-CLOSER = 1.5
+CLOSER, NEAR_PX = 1.5, 9
 
 
 @dataclass(frozen=True)
@@ -32,7 +30,7 @@ class Template:
 
     @cached_property
     def edges(self) -> Array:
-        return edges(self.image)
+        return _edges_near(self.image, self.owners > 0)
 
     @property
     def axles(self) -> int:
@@ -90,7 +88,7 @@ def find_types(
         templates.append(Template(image, *outline(image, chances, kind.axles)))
     matches[len(lessons) :] = [found for _, found in own]
     return [
-        BogieType(template, _members(template, target, matcher.features, found), n < len(lessons))
+        BogieType(template, _members(template, panorama, target, found), n < len(lessons))
         for n, (template, found) in enumerate(zip(templates, matches, strict=True))
     ]
 
@@ -112,13 +110,27 @@ def _mean_bogie(
 ) -> tuple[Array, Array]:
     """The median picture and chances. A fault or a mistake on one bogie is in neither."""
     best = max(matches, key=lambda match: (_is_whole(match, reading.features), match.score))
-    image = cut(panorama, *(PATCH_PX * np.array([best.column, best.row, best.width, best.height])))
+    image = _pulled(panorama, _pixels_of(best))
     whole = [match for match in matches if _is_whole(match, reading.features)] or matches
+    chances = _pulled(reading.chances, _pixels_of(best), CELL_PX)
     for _ in range(2):
-        reference = edges(image)
+        reference = _edges_near(image, chances[..., 0] < 0.7)
         places = [to_target(reference, target, _placed(reference, target, m)) for m in whole]
         image = np.median([_pulled(panorama, each) for each in places], 0).astype(np.uint8)
-    return image, np.median([_pulled(reading.chances, each, CELL_PX) for each in places], 0)
+        chances = np.median([_pulled(reading.chances, each, CELL_PX) for each in places], 0)
+    return image, chances
+
+
+def _pixels_of(match: Match) -> Array:
+    """The place (x, y) of each pixel of its window."""
+    rows, columns = np.indices((PATCH_PX * match.height, PATCH_PX * match.width), np.float32)
+    return np.dstack([columns + PATCH_PX * match.column, rows + PATCH_PX * match.row])
+
+
+def _edges_near(image: Array, parts: Array) -> Array:
+    """Those elsewhere count little: ballast stands still, and must not place a bogie."""
+    near = cv2.dilate(parts.astype(np.float32), np.ones((NEAR_PX, NEAR_PX), np.uint8))
+    return np.asarray(edges(image) * cv2.blur(near, (NEAR_PX, NEAR_PX)).clip(0.1))
 
 
 def _looked_at_closely(image: Array, teacher: Teacher) -> Array:
@@ -136,24 +148,9 @@ def _is_whole(match: Match, features: Array) -> bool:
 
 
 def _members(
-    template: Template, target: Array, features: Array, matches: Sequence[Match]
+    template: Template, panorama: Array, target: Array, matches: Sequence[Match]
 ) -> list[Member]:
     placements = [_placed(template.edges, target, match) for match in matches]
-    odd = np.zeros((len(matches), *template.owners.shape), bool)
-    if len(matches) > MIN_PEERS:
-        middles = np.s_[CELL_PX // 2 :: CELL_PX, CELL_PX // 2 :: CELL_PX]
-        places = [to_target(template.edges, target, at)[middles] for at in placements]
-        odd = _odd_places(np.stack([_pulled(features, each, PATCH_PX) for each in places]))
+    images = [_pulled(panorama, to_target(template.edges, target, at)) for at in placements]
+    odd = odd_places(images, template.owners)
     return [Member(at, m.score, own) for at, m, own in zip(placements, matches, odd, strict=True)]
-
-
-def _odd_places(features: Array) -> Array:
-    """From each bogie's features (bogies, rows, columns, n) by cell, a mask in pixels."""
-    units = features / (np.linalg.norm(features, axis=3, keepdims=True) + 1e-6)
-    likeness = np.einsum("arcn,brcn->abrc", units, units, optimize=True)
-    likeness[np.diag_indices(len(units))] = -1
-    nearest = np.sort(likeness, 1)[:, -2:].mean(1)  # of two, lest like faults vouch for each other
-    odd = (np.median(nearest, 0) - nearest > ODD_BY) & units.any(3)
-    margin = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (ODD_MARGIN_PX,) * 2)
-    pixels = odd.repeat(CELL_PX, 1).repeat(CELL_PX, 2).astype(np.uint8)
-    return np.stack([cv2.dilate(each, margin) > 0 for each in pixels])

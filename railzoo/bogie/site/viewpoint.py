@@ -1,5 +1,6 @@
 """Where a site's bogies pass through its camera's picture, and the view that shows them."""
 
+from functools import cached_property
 from typing import Self
 
 import msgspec
@@ -11,12 +12,12 @@ from railzoo.core.detections import Array
 VIEW_SIZE = WIDTH, HEIGHT = 768, 288  # in pixels, like all that follows
 WHEEL_PX, AXLE_ROW = 96, 176
 USABLE_ZOOM = (0.7, 1.45)  # against the picture's middle: further out, the angle differs too much
-MIN_USABLE_PX = 64
+MIN_USABLE_PX, MAX_BEYOND_PX = 64, 3 * WIDTH
 
 Row = tuple[float, float, float]
 
 
-class Viewpoint(msgspec.Struct, frozen=True):
+class Viewpoint(msgspec.Struct, frozen=True, dict=True):
     """Leads from a camera's frames to views: level, square to the track and at one scale."""
 
     matrix: tuple[Row, Row, Row]  # a homography from picture widths to the view's pixels
@@ -35,7 +36,7 @@ class Viewpoint(msgspec.Struct, frozen=True):
         placed = np.array([[zoom, 0, WIDTH / 2], [0, zoom, AXLE_ROW - zoom * axle_row], [0, 0, 1]])
         matrix = placed @ straight
         rows = tuple(tuple(row) for row in matrix.tolist())
-        return cls(rows, aspect, _usable_columns(matrix, aspect))
+        return cls(rows, aspect, _usable_columns(matrix, aspect, 0))
 
     @property
     def to_view(self) -> Array:
@@ -55,6 +56,15 @@ class Viewpoint(msgspec.Struct, frozen=True):
         ends = np.array([[WIDTH / 2, AXLE_ROW + side * WHEEL_PX / 2] for side in (-1, 1)])
         return float(np.linalg.norm(np.diff(mapped(ends, self.to_frame), axis=0)))
 
+    @cached_property
+    def reach(self) -> tuple[int, int]:
+        """As `columns`, but on beyond the view's edges, for a frame that shows more than it."""
+        return _usable_columns(self.to_view, self.aspect, MAX_BEYOND_PX)
+
+    def from_column(self, left: int) -> Array:
+        """As `to_view`, for a picture whose first column is that one of the view."""
+        return np.asarray([[1, 0, -left], [0, 1, 0], [0, 0, 1]] @ self.to_view)
+
     def zoomed(self, factor: float) -> Self:
         """With everything that much larger, around the middle of the axles' row."""
         centred = np.array([[1, 0, -WIDTH / 2], [0, 1, -AXLE_ROW], [0, 0, 1]]) @ self.to_view
@@ -69,22 +79,22 @@ class Viewpoint(msgspec.Struct, frozen=True):
 
     def frame_box(self, xyxy: Array) -> Array:
         """The box, in picture widths and within the frame, around a box of the view."""
-        corners = mapped(
-            np.clip(xyxy, 0, 2 * VIEW_SIZE)[[[0, 1], [2, 1], [2, 3], [0, 3]]], self.to_frame
-        )
+        left, right = self.reach
+        box = np.clip(xyxy, 2 * (min(left, 0), 0), 2 * (max(right, WIDTH), HEIGHT))
+        corners = mapped(box[[[0, 1], [2, 1], [2, 3], [0, 3]]], self.to_frame)
         corners = corners.clip(0, (1, self.aspect))
         return np.r_[corners.min(0), corners.max(0)]
 
 
-def _usable_columns(matrix: Array, aspect: float) -> tuple[int, int]:
+def _usable_columns(matrix: Array, aspect: float, beyond: int) -> tuple[int, int]:
     """The run of columns around the middle in which the frame shows the axles at a fair scale."""
-    columns = np.arange(WIDTH) + 0.5
+    columns = np.arange(-beyond, WIDTH + beyond)
     rows = AXLE_ROW + WHEEL_PX * np.array([-0.3, 0.3])
-    points = mapped(np.stack(np.meshgrid(columns, rows), 2), np.linalg.inv(matrix))
+    points = mapped(np.stack(np.meshgrid(columns + 0.5, rows), 2), np.linalg.inv(matrix))
     inside = ((points > 0.01) & (points < np.array([1, aspect]) - 0.01)).all((0, 2))
     heights = np.linalg.norm(points[1] - points[0], axis=1)
-    zoom, middle = heights / heights[WIDTH // 2], WIDTH // 2
-    unusable = np.flatnonzero(~inside | (zoom < USABLE_ZOOM[0]) | (zoom > USABLE_ZOOM[1]))
-    left = int(unusable[unusable < middle].max(initial=-1)) + 1
-    right = int(unusable[unusable >= middle].min(initial=WIDTH))
+    zoom, middle = heights / heights[len(columns) // 2], WIDTH // 2
+    unusable = columns[~inside | (zoom < USABLE_ZOOM[0]) | (zoom > USABLE_ZOOM[1])]
+    left = int(unusable[unusable < middle].max(initial=-beyond - 1)) + 1
+    right = int(unusable[unusable >= middle].min(initial=WIDTH + beyond))
     return min(left, middle - MIN_USABLE_PX // 2), max(right, middle + MIN_USABLE_PX // 2)

@@ -32,7 +32,7 @@ from railzoo.io.video import VideoReader
 
 log = logging.getLogger(__name__)
 
-MIN_IMAGES = 20
+MIN_IMAGES = 200
 OVERVIEW = "overview.jpg"
 HOW_TO_TEACH = "To teach it, run `railzoo label bogie`, outline a bogie, and add --labels."
 
@@ -44,7 +44,7 @@ def adapt_bogie(
     labels: str | Path | None = None,
     teacher: str | Path | Teacher | None = None,
     fps: float | None = None,
-    max_images: int = 4000,
+    max_images: int = 6000,
     overwrite: bool = False,
 ) -> Adaptation:
     """Make a model for one camera from its own videos, and a picture of what it learnt.

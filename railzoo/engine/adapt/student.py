@@ -16,18 +16,22 @@ from railzoo.bogie.site.site import Footage, Site
 from railzoo.bogie.site.stitching import Band
 from railzoo.core.card import SITE_FORMAT
 from railzoo.core.masks import FOREIGN
+from railzoo.engine.adapt.views import SiteViews
 from railzoo.engine.training import fit
 
-MAX_VIEWS, VAL_VIEWS = 120, 6
+MAX_VIEWS, VAL_VIEWS = 120, 4
+FAULTY_EVERY = 4  # views. The classifier learns from those; the segmenter gets fresh faults too
 LEAST_CONFIDENCE, CONFIDENCE_MARGIN = 0.65, 0.08  # the second below what is usual at the site
+SEGMENTER_SHARE = 0.97
 OPTIONS = {
     "model.start_from": "shipped",
-    "trainer.max_epochs": 1,
+    "trainer.max_epochs": 1,  # so few views could not choose among several
+    "trainer.limit_train_batches": 1.0,
     "trainer.enable_progress_bar": False,
     "data.workers": 0,
-    "segmenter.share": 0.85,
-    "segmenter.options": {"data.augment.edits": 0.25, "data.augment.zoom": 0.12},
+    "segmenter.share": SEGMENTER_SHARE,
 }
+SEGMENTER = {"data": f"{SiteViews.__module__}.{SiteViews.__name__}", "data.crop": [224, 128]}
 NOTES = {"limits": "For one camera. Its labels are a model's, and no real fault has been tested."}
 
 
@@ -42,7 +46,13 @@ def fit_student(site: Site, work: Path, max_images: int) -> Path:
     for split, bands in splits.items():
         classes = [*site.classes, FOREIGN, IGNORE]
         write_prelabels(work / "views" / split, _images(site, bands), classes)
-    return fit("bogie/fast", work / "views", work / "run", OPTIONS | {"max_images": max_images})
+    first = round(SEGMENTER_SHARE * max_images)
+    options = OPTIONS | {
+        "max_images": max_images,
+        "data.epoch_images": max_images - first,
+        "segmenter.options": SEGMENTER | {"data.epoch_images": first},
+    }
+    return fit("bogie/fast", work / "views", work / "run", options)
 
 
 def site_card(card: PartCard, site: Site) -> PartCard:
@@ -71,11 +81,13 @@ def confidence_limit(examinations: Sequence[Examination]) -> float:
 
 
 def _images(site: Site, bands: Sequence[tuple[Footage, Band]]) -> Iterator[PreLabelledImage]:
-    """Each view as it is, and once more with faults if it shows a bogie."""
+    """Each view as it is, and some of those that show a bogie once more with faults."""
     rng = np.random.default_rng(0)
-    for footage, band in bands:
+    for number, (footage, band) in enumerate(bands):
         sound = labelled_view(site, footage, band)
-        views = {"sound": sound} | ({"faulty": with_faults(sound, rng)} if sound.parts else {})
+        views = {"sound": sound}
+        if sound.parts and number % FAULTY_EVERY == 0:
+            views["faulty"] = with_faults(sound, rng)
         for state, view in views.items():
             masks = [*view.parts, (IGNORE, view.ignored)]
             labels = [PreLabel.from_mask(name, mask) for name, mask in masks if mask.any()]

@@ -1,5 +1,6 @@
 import json
 
+import cv2
 import numpy as np
 import pytest
 
@@ -8,6 +9,7 @@ from railzoo.annotations.layouts import read_labelled
 from railzoo.bogie.site.carrying import labelled_view
 from railzoo.bogie.site.faults import with_faults
 from railzoo.bogie.site.lessons import read_camera, read_lessons, write_lessons
+from railzoo.bogie.site.oddness import odd_places
 from railzoo.bogie.site.outcome import teacher_problems, type_records
 from railzoo.bogie.site.site import study_site
 from railzoo.io.images import ImageReader
@@ -37,6 +39,7 @@ def test_types_and_bogies_are_found_with_no_labels(site):
     assert site.camera.viewpoint.columns != (0, 768)
 
 
+@pytest.mark.slow
 def test_a_camera_on_its_side(tmp_path):
     video = toy_site.film(tmp_path / "pass.mp4", toy_site.draw_train(), 0, turns=3)
     site = study_site([VideoReader(video)], toy_site.teacher)
@@ -59,11 +62,10 @@ def test_labels_lie_on_the_parts_in_every_view(site):
 
 def test_a_missing_spring_is_not_learnt_as_one(site):
     def springs_and_ignored(number):
-        view = central_view(site, number)
-        springs = [
-            name for name, mask in view.parts if name == "spring group" and mask[:, 384].any()
-        ]
-        return len(springs), view.ignored[170:195, 370:398].all()
+        view, (kind, member) = central_view(site, number), site.bogies[number]
+        x = member.at.left + kind.template.owners.shape[1] // 2 - view.footage.left(view.band)
+        springs = [name for name, mask in view.parts if name == "spring group" and mask[:, x].any()]
+        return len(springs), view.ignored[170:195, x - 14 : x + 14].all()
 
     assert springs_and_ignored(0) == (1, False)
     assert springs_and_ignored(toy_site.NO_SPRING) == (0, True)
@@ -80,6 +82,20 @@ def test_painted_faults_change_the_picture_where_they_change_the_labels(site):
         assert all(changed[mask].mean() > 0.9 for _, mask in removed + added)
         kinds |= {name for name, _ in removed + added}
     assert {"foreign object", "axle box"} <= kinds <= {"foreign object", "axle box", "spring group"}
+
+
+def test_a_part_that_is_gone_from_three_bogies_is_odd_on_each_and_nothing_else_is():
+    sound, owners = toy_site.texture((168, 420), 0), np.zeros((168, 420), np.uint8)
+    owners[40:80, 30:390], owners[90:130, 180:240] = 1, 2
+    images = [cv2.convertScaleAbs(sound, alpha=0.7 + n / 30) for n in range(12)]
+    for image in images[:3]:
+        image[owners == 2] = 30
+    images[5][50:75, 300:330] = 200, 120, 40
+    images[6][:30, 100:130] = 255  # on the vehicle's body
+    odd = odd_places(images, owners)
+    assert [n for n, mask in enumerate(odd) if mask.any()] == [0, 1, 2, 5]
+    assert all(mask[owners == 2].all() and not mask[:, :150].any() for mask in odd[:3])
+    assert odd[5][50:75, 300:330].all()
 
 
 @pytest.fixture

@@ -8,9 +8,14 @@ import numpy as np
 import pytest
 
 import railzoo
+from railzoo.bogie.inspection.ends import with_ends
+from railzoo.bogie.inspection.views import KeyframeSelector
 from railzoo.bogie.site.perspective import mapped
+from railzoo.bogie.site.source import SiteSource
+from railzoo.bogie.site.stitching import widened
 from railzoo.bogie.site.viewpoint import Viewpoint
 from railzoo.io.video import VideoReader, write_video
+from tests import toy_site
 
 # From the wagon's frames to an oblique camera's, in picture widths.
 OBLIQUE = cv2.getPerspectiveTransform(
@@ -48,6 +53,37 @@ def test_findings_are_those_of_a_square_camera_in_the_frames_own_pixels(
     moved *= 1 if plain.train.direction == "right" else -1
     expected = mapped(np.reshape(theirs.xyxy, (2, 2)).mean(0) + np.array([moved, 0]), matrix)
     assert np.reshape(ours.xyxy, (2, 2)).mean(0) == pytest.approx(expected, abs=15)
+
+
+def film_wide(path, starts):
+    """Frames that are 1400 columns of a strip, and the source whose views are their middle 768."""
+    strip = toy_site.texture((288, 2000), 0)
+    write_video(path, (np.ascontiguousarray(strip[:, at : at + 1400]) for at in starts), 13, 1)
+    straight = np.array([[1, 0, -0.5], [0, 1, 0], [0, 0, 1]])
+    viewpoint = Viewpoint.around(straight, 288 / 1400, 176 / 1400, 96 / 1400)
+    return strip, SiteSource(VideoReader(path), viewpoint)
+
+
+def test_the_first_and_last_frame_are_viewed_out_to_their_edges(tmp_path):
+    strip, site = film_wide(tmp_path / "pass.mp4", range(0, 301, 60))
+    places = []
+    for moment in with_ends(KeyframeSelector(site), site):
+        patch = moment.frame.pixels(768, True)[100:140, :200]
+        places.append(cv2.matchTemplate(strip[100:140], patch, cv2.TM_SQDIFF).argmin())
+        assert places[-1] == pytest.approx(316 - 768 * moment.travel, abs=4)
+        left = site.frame_box(np.array([768 * moment.pan, 0, 768, 288]))[0]
+        assert places[-1] == pytest.approx(60 * moment.frame.index + left, abs=2)
+    assert places == sorted(places)
+    assert (places[0], places[-1] + 768) == pytest.approx((0, 1700), abs=16)
+
+
+def test_nothing_is_stitched_across_a_jump_of_the_picture(tmp_path):
+    _, site = film_wide(tmp_path / "pass.mp4", [0, 50, 100, 150, 480, 530, 580])
+    pieces = [band for _, band in site.bands()]
+    assert [band.take for band in pieces] == [0, 0, 0, 0, 1, 1, 1]
+    narrow = [replace(band, image=band.image[:, :400]) for band in pieces]
+    assert widened(narrow[2], narrow)[:, 400:440].all()
+    assert not widened(narrow[3], narrow)[:, 400:].any()
 
 
 def test_another_cameras_frames_are_refused(site_model, toy_video):
