@@ -2,7 +2,6 @@
 
 import cv2
 import numpy as np
-from numpy.polynomial.polynomial import polyfit, polyval
 
 from railzoo.core.detections import Array
 from railzoo.rail.geometry import Rail
@@ -17,9 +16,13 @@ STRAY = 0.08  # of a head's width: a row that lies this far off the fit counts f
 def fit_rail(t: Array, centres: Array, widths: Array) -> Rail:
     """Smooth edges through measurements at `t`. Rows with a stone or a spall count for less."""
     usual, weights = float(np.median(widths)), np.ones(len(t))
-    for _ in range(3):
-        middle, width = polyfit(t, centres, 2, w=weights), polyfit(t, widths, 1, w=weights)
-        misses = np.hypot(centres - polyval(t, middle), (widths - polyval(t, width)) / 2)
+    powers = np.vander(t, 3, increasing=True)
+    for _ in range(3):  # weighted least squares; `polyfit` takes five times as long
+        weighted = powers.T * weights**2
+        gram = weighted @ powers
+        middle = np.linalg.solve(gram, weighted @ centres)
+        width = np.linalg.solve(gram[:2, :2], weighted[:2] @ widths)
+        misses = np.hypot(centres - powers @ middle, (widths - powers[:, :2] @ width) / 2)
         weights = 1 / (1 + (misses / (STRAY * usual)) ** 2)
     centre, slant, bend = middle.tolist()
     half, taper = float(width[0]) / 2, float(np.clip(width[1] / usual, -MAX_TAPER, MAX_TAPER))

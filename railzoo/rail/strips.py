@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, cached_property
 
 import cv2
 import numpy as np
@@ -93,7 +93,7 @@ class Strip:
         """The frame's size across and along the rail."""
         return across_and_along(self.frame_size, self.rail)
 
-    @property
+    @cached_property
     def head(self) -> tuple[int, int]:
         """The columns of `pixels` between which the head lies."""
         start, stop = (
