@@ -14,8 +14,11 @@ import sys
 import time
 from collections import Counter
 from contextlib import contextmanager, suppress
+from functools import cached_property
+from itertools import islice
 from pathlib import Path
 
+import av
 import numpy as np
 import psutil
 
@@ -34,22 +37,31 @@ for frame in container.decode(video=0): pass"""
 
 
 class Footage:
-    """Three trains as files and as one video, with the findings of the files."""
+    """Three trains as one video and as files cut from it, with the findings of the files."""
 
     def __init__(self, folder, size, fps):
         self.folder, self.size, self.fps, self.video = folder, size, fps, folder / "track.mp4"
-        if not (folder / "expected.json").exists():
+        if not (folder / "starts.json").exists():
             railzoo.simulate_bogie(
                 folder / "trains", 3, 7100, "freight", 2, 0.7, size, fps, 0, covers=0
             )
-        self.passes = sorted(folder.glob("trains/*/pass.mp4"))
-        self.truths = [json.loads(path.with_name("truth.json").read_text()) for path in self.passes]
-        if not (folder / "expected.json").exists():
-            starts = join_passes(self.passes, self.video, GAP_S, fps)
-            expected = [faults(railzoo.inspect_bogie(path)) for path in self.passes]
-            (folder / "expected.json").write_text(json.dumps([starts, expected]))
-        self.starts, self.expected = json.loads((folder / "expected.json").read_text())
+            starts = join_passes(sorted(folder.glob("trains/*/pass.mp4")), self.video, GAP_S, fps)
+            (folder / "starts.json").write_text(json.dumps(starts))
+        self.starts = json.loads((folder / "starts.json").read_text())
+        self.truths = [
+            json.loads(p.read_text()) for p in sorted(folder.glob("trains/*/truth.json"))
+        ]
         self.frames = self.starts[-1] + self.truths[-1]["frames"] + round(GAP_S * fps)
+        self.passes = [folder / f"{n}.mp4" for n in range(len(self.starts))]
+        for path, start, truth in zip(self.passes, self.starts, self.truths, strict=True):
+            if not path.exists():
+                copy_frames(self.video, path, (start // fps - 1) * fps, start + truth["frames"])
+
+    @cached_property
+    def expected(self):
+        if not (kept := self.folder / "files.json").exists():
+            kept.write_text(json.dumps([faults(railzoo.inspect_bogie(p)) for p in self.passes]))
+        return json.loads(kept.read_text())
 
     def out(self, name):
         shutil.rmtree(self.folder / name, ignore_errors=True)
@@ -61,6 +73,15 @@ class Footage:
             for n, (start, truth) in enumerate(zip(self.starts, self.truths, strict=True)):
                 if (last := offset + start + truth["frames"]) < len(camera.sent):
                     yield n, camera.sent[offset + start], camera.sent[last]
+
+
+def copy_frames(video, path, key_frame, end):
+    """Without coding them again, which would tip findings that lie near the threshold."""
+    with av.open(video) as source, av.open(path, "w") as target:
+        stream = target.add_stream_from_template(source.streams.video[0])
+        for packet in islice(source.demux(video=0), key_frame, end):
+            packet.stream = stream
+            target.mux(packet)
 
 
 def faults(run):
@@ -94,6 +115,10 @@ def wait_until(condition, limit_s=600):
     until = time.time() + limit_s
     while not condition() and time.time() < until:
         time.sleep(0.05)
+
+
+def cpu_s(child):
+    return sum(psutil.Process(child.pid).cpu_times()[:2])
 
 
 def check_feed(out):
@@ -162,9 +187,9 @@ def idle(footage, _):
         with running(footage.folder / "bare.log", "-c", BARE, camera.url) as (bare, is_decoding):
             wait_until(is_decoding)
             time.sleep(5)
-            before = [sum(psutil.Process(child.pid).cpu_times()[:2]) for child in (ours, bare)]
+            before = cpu_s(ours), cpu_s(bare)
             time.sleep(IDLE_S)
-            after = [sum(psutil.Process(child.pid).cpu_times()[:2]) for child in (ours, bare)]
+            after = cpu_s(ours), cpu_s(bare)
     used = np.subtract(after, before) / IDLE_S
     print(f"idle: {used[0]:.3f} of a core, bare decoding {used[1]:.3f}: {used[0] / used[1]:.2f}×")
 
@@ -196,7 +221,7 @@ def soak(footage, args):
 
 
 def kills(footage, args):
-    """Each kill comes at random within `--within` seconds of the command's starting to watch."""
+    """Each kill comes at random within `--within` seconds of the CPU's work on the input."""
     rng = random.Random(0)
 
     def kill_often(source, out, before_each=lambda _: None):
@@ -204,7 +229,8 @@ def kills(footage, args):
             before_each(number)
             with inspecting(source, out) as (child, is_watching):
                 wait_until(is_watching)
-                time.sleep(rng.uniform(0, args.within))
+                due = cpu_s(child) + rng.uniform(0, args.within)
+                wait_until(lambda due=due: cpu_s(child) > due, 3 * args.within)
                 child.kill()
 
     out = footage.out("killed-stream")
@@ -244,7 +270,7 @@ if __name__ == "__main__":
     parser.add_argument("--every", type=int, default=360)
     parser.add_argument("--speed", type=float, default=2, help="at which the soak is played")
     parser.add_argument("--kills", type=int, default=20, help="of each live mode")
-    parser.add_argument("--within", type=float, default=8)
+    parser.add_argument("--within", type=float, default=5)
     given = parser.parse_args()
     trains = Footage(given.folder.absolute(), tuple(map(int, given.size.split("x"))), given.fps)
     for name in given.steps:

@@ -134,7 +134,8 @@ class StreamReader:
                     )
                 self._queue.put(loss)
                 time.sleep(RETRY_S)
-                self._wait_for_room(MAX_BACKLOG_BYTES // 2)
+                if loss.cause == OVERRUN:
+                    self._wait_for_room(MAX_BACKLOG_BYTES // 2)
         except Exception as error:  # for the reading thread to raise
             self._queue.put(error)
         self._queue.put(None)

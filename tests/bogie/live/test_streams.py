@@ -16,7 +16,14 @@ from railzoo.bogie.live.cutting import TrainCutter
 from railzoo.bogie.live.records import timestamp_of
 from railzoo.cli.main import main
 from railzoo.core.errors import InputError
-from railzoo.io.video.stream import Connection, Loss, StreamReader, check_url, public_name
+from railzoo.io.video.stream import (
+    MAX_BACKLOG_BYTES,
+    Connection,
+    Loss,
+    StreamReader,
+    check_url,
+    public_name,
+)
 from tests.bogie.live.camera import PASSWORD, Camera, join_passes
 from tests.bogie.scenes import SCENERY, as_frames, noisy, passing
 
@@ -95,6 +102,17 @@ def test_a_stream_that_outruns_its_reader_is_a_loss(camera, footage, monkeypatch
     loss = next(items)
     assert (type(loss), loss.cause) == (Loss, "overrun")
     items.close()
+
+
+def test_a_backlog_within_its_limit_does_not_put_off_reconnecting(monkeypatch):
+    reader = StreamReader("rtsp://camera", None, stop := threading.Event(), patient=True)
+    tries = [None, Loss("outage", "the stream ended")]
+    monkeypatch.setattr(reader, "_connect", tries.pop)
+    monkeypatch.setattr(reader, "_received", 0.9 * MAX_BACKLOG_BYTES)
+    (deadline := threading.Timer(10, stop.set)).start()
+    list(reader)
+    deadline.cancel()
+    assert tries == []
 
 
 @pytest.mark.parametrize(

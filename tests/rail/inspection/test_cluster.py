@@ -36,6 +36,7 @@ def busy_workers():
             continue
 
 
+@pytest.mark.slow
 def test_ray_gives_the_local_findings_though_a_worker_is_killed(cluster, track, shipped, tmp_path):
     originals = sorted((track / "images").iterdir())
     (tmp_path / "frames").mkdir()
