@@ -43,6 +43,7 @@ class _Annotation(msgspec.Struct):
     bbox: tuple[float, float, float, float]
     iscrowd: int | bool = 0
     segmentation: Any = None
+    ignore: int | bool | msgspec.UnsetType = msgspec.UNSET
     attributes: Any = msgspec.UNSET  # CVAT's
 
     def corners(self) -> list[float]:
@@ -101,7 +102,8 @@ def read_coco(root: Path, pictures: list[Path], jsons: list[Path]) -> LabelledSe
             labels = [labelled.classes.index(name_of[item.category_id]) for item in items]
             marked = clean_boxes(labelled, image, size, corners, labels)
             is_crowd = [
-                bool(item.iscrowd) and not (brushed and item.segmentation) for item in items
+                bool(item.ignore or (item.iscrowd and not (brushed and item.segmentation)))
+                for item in items
             ]
             plain = [i for i, crowd in enumerate(is_crowd) if not crowd]
             if crowds := [i for i, crowd in enumerate(is_crowd) if crowd]:

@@ -16,10 +16,11 @@ from railzoo.io.images import image_size
 
 SPLIT_NAMES = {
     **dict.fromkeys(("train", "training"), "train"),
-    **dict.fromkeys(("val", "valid", "validation"), "val"),
-    **dict.fromkeys(("test", "testing"), "test"),
+    **dict.fromkeys(("val", "valid", "validation", "eval", "evaluation"), "val"),
+    **dict.fromkeys(("test", "testing", "holdout", "heldout"), "test"),
 }
-FILLER_WORDS = {"obj", "data", "set", "split", "images", "imgs", "labels", "masks", "annotations"}
+FILLER_WORDS = {"obj", "data", "set", "split", "dev"}
+FILLER_WORDS |= {"images", "imgs", "labels", "masks", "annotations"}
 NOT_SCORED = "label files with crowds or `difficult` objects, which are neither learnt nor scored"
 NO_PICTURE = "labels with no picture, left out"
 MANY_NAMESAKES = 8
@@ -123,6 +124,11 @@ def clean_boxes(
     raw = np.array(corners, np.float64).reshape(-1, 2, 2)
     if not np.isfinite(raw).all():
         raise InputError(f"{source}: a box corner is not a finite number. Correct that box.")
+    if np.abs(raw).max(initial=0) <= 1 and (raw % 1).any():
+        raise InputError(
+            f"{source}: its boxes lie within one pixel, as if they were shares of the picture's "
+            "size. Give them in pixels."
+        )
     ordered = np.sort(raw, axis=1).reshape(-1, 4)
     if ((ordered[:, :2] > size) | (ordered[:, 2:] < 0)).any():
         raise InputError(

@@ -52,9 +52,8 @@ def read_yolo(
         elif text.name.casefold().split(".")[0] not in NOT_LABELS:
             labelled.note(NO_PICTURE, text)
     rows_of = {image: _rows(text, len(classes), names) for image, text in label_of.items()}
-    poses = _names_keypoints(names) or any(
-        _has_visibilities(row.values) for rows in rows_of.values() for row in rows
-    )
+    values = [row.values for rows in rows_of.values() for row in rows]
+    poses = _names_keypoints(names) or any(map(_has_visibilities, values)) or _are_poses(values)
     for image in [p for p in pictures if p in label_of or not outlined] if label_of else []:
         split = next((places[p] for p in (image, *image.parents) if p in places), None)
         if places and not split:
@@ -178,6 +177,23 @@ def _has_visibilities(values: list[float]) -> bool:
     flags = set(values[6::3])
     fits = len(values) > 4 and len(values) % 3 == 1 and flags <= {0, 1, 2}
     return fits and (2 in flags or len(values) % 2 == 1)
+
+
+def _are_poses(rows: list[list[float]]) -> bool:
+    """Whether each row is a box and as many key points within it, with scores or with none.
+
+    A polygon's second point would lie near its first, which a box's size seldom does.
+    """
+    if len({len(row) for row in rows}) != 1 or len(rows[0]) <= 4:
+        return False
+    table = np.array(rows)
+    centres, sizes, rest = table[:, None, :2], table[:, None, 2:4], table[:, 4:]
+
+    def inside(points: Array) -> Array:
+        return np.asarray((np.abs(points - centres) <= 0.55 * sizes).all(2) | ~points.any(2))
+
+    layouts = [rest.reshape(len(rows), -1, n)[..., :2] for n in (2, 3) if rest.shape[1] % n == 0]
+    return bool(inside(sizes).mean() < 0.5) and any(inside(points).all() for points in layouts)
 
 
 def _points(row: _Row, poses: bool) -> Array:

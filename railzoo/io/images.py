@@ -143,6 +143,8 @@ def _read_header(file: IO[bytes]) -> _Header:
     else:
         header = Image.open(file)
         kind = "JPEG" if header.format == "MPO" else str(header.format)
+        if kind != "JPEG" and getattr(header, "is_animated", False):
+            raise InputError("an animation; save one frame in each file")
         # Asked for EXIF that its header lacks, a PNG decodes itself in full.
         exif = header.getexif() if "exif" in header.info else Image.Exif()
         size, orientation = header.size, int(exif.get(ExifTags.Base.Orientation) or 1)

@@ -37,6 +37,9 @@ def put(root, name, label="0 .5 .5 .2 .2", suffix=".txt"):
         ("obj_Train_data", "train"),
         ("Test images", "test"),
         ("testset", "test"),
+        ("test-dev", "test"),
+        ("holdout", "test"),
+        ("eval", "val"),
         ("images/train2017", "train"),
         ("annotations/instances_train2017.json", "train"),
         ("train/test_track", "train"),
@@ -157,3 +160,38 @@ def test_a_curved_roi_has_its_area(curve, area):
     roi.multi_coordinates = roi.multi_coordinates[:-2]
     with pytest.raises(InputError, match=r"a\.roi: its outline is damaged"):
         roi_mask(roi, (200, 100), "a.roi")
+
+
+@pytest.mark.parametrize(
+    ("row", "box"),
+    [
+        ("0 .5 .5 .2 .2 .5 .5 .45 .55", [80, 40, 120, 60]),
+        ("0 .5 .5 .2 .2 .5 .5 .98 .45 .55 .77", [80, 40, 120, 60]),
+        ("0 .4 .4 .6 .42 .6 .5 .4 .48", [80, 40, 120, 50]),
+    ],
+    ids=["bare key points", "scored key points", "a turned box"],
+)
+def test_key_points_are_told_from_a_polygon(tmp_path, row, box):
+    (tmp_path / "classes.txt").write_text("crack")
+    put(tmp_path, "a.png", row)
+    assert read_labelled(tmp_path).samples[0].target.xyxy[0] == pytest.approx(box)
+
+
+def put_coco(root, *annotations):
+    items = [{"image_id": 1, "category_id": 1} | item for item in annotations]
+    document = {
+        "images": [{"id": 1, "file_name": "a.png"}],
+        "categories": [{"id": 1, "name": "crack"}],
+    }
+    put(root, "a.png", json.dumps(document | {"annotations": items}), ".json")
+
+
+def test_boxes_given_as_shares_are_not_taken_for_pixels(tmp_path):
+    put_coco(tmp_path, {"bbox": [0.3, 0.2, 0.2, 0.1]})
+    with pytest.raises(InputError, match="Give them in pixels"):
+        read_labelled(tmp_path)
+
+
+def test_a_coco_object_marked_ignore_is_not_learnt(tmp_path):
+    put_coco(tmp_path, {"bbox": [10, 10, 20, 20]}, {"bbox": [50, 50, 20, 20], "ignore": 1})
+    assert read_labelled(tmp_path).samples[0].target.xyxy.tolist() == [[10, 10, 30, 30]]

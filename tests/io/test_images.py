@@ -177,3 +177,11 @@ def test_a_damaged_tiff_is_read_or_refused_without_a_traceback(compression, at, 
         Path(folder, "a.tif").write_bytes(content[: int(min(1, 2 * share) * len(content))])
         image = ImageReader(Path(folder, "a.tif"))
         assert image.grey().shape == image.size[::-1]
+
+
+@pytest.mark.parametrize("name", ["a.png", "a.webp"])
+def test_an_animation_is_not_taken_for_its_first_frame(tmp_path, name):
+    first, second = Image.fromarray(GREY), Image.fromarray(GREY[::-1])
+    first.save(tmp_path / name, save_all=True, append_images=[second])
+    with pytest.raises(NotInspectable, match="animation"):
+        ImageReader(tmp_path / name)
