@@ -135,8 +135,16 @@ class Placer:
             fit = agreement(self._pixels(rows), path_m(points), scale, GPS_ERROR_M)
             if not route:
                 self._make_room(rows, fit)
-            if not fit.fits_scale or (route and fit.unseen_px.any()):
+            if not fit.fits_scale:
                 self._doubt_coordinates(fit.m_per_px / (scale or 1))
+            elif route and fit.unseen_px.any():
+                where = self._between(rows, int(np.flatnonzero(fit.unseen_px)[0]))
+                self.warnings.append(f"its coordinates jump {where}, but its chainage does not.")
+        if unplaced := self._count_beyond(rows):
+            self.warnings.append(
+                f"{unplaced} frames lie before its first fix or after its last, so their findings "
+                "have no coordinates."
+            )
         points[:, 1] = np.unwrap(points[:, 1], period=360)
         fixes = np.column_stack([self._pixels(rows), points])
         # A row places a frame's first line, and the last row holds for all of its frame.
@@ -144,8 +152,13 @@ class Placer:
         end = fixes[-1] + last_leg * self.steps[rows[-1]].place.length_px / last_leg[0]
         return np.vstack([fixes, end]).T.copy()
 
+    def _count_beyond(self, rows: list[int]) -> int:
+        """How many frames start outside these rows' frames."""
+        first, last = self.steps[rows[0]].place.span[0], self.steps[rows[-1]].place.span[1]
+        return sum(not first <= place.start_px < last for place, _ in self.steps)
+
     def _doubt_coordinates(self, ratio: float) -> None:
-        said = f"its coordinates move {ratio:.2f} times as far as the frames do, or jump"
+        said = f"its coordinates move {ratio:.2f} times as far as the frames do"
         if not self.positions.unit_stated and not self._scale and 0 < ratio < 0.5:
             raise InputError(f"{self.positions.source}: {said}. Put the unit in `chainage`.")
         self.warnings.append(f"{said}. Check them, the chainage and the scale.")

@@ -25,9 +25,17 @@ HEADINGS = {  # without case, digits or punctuation
     "chainage": "(chainage|kilometrage|mileage|milepost).*|km|(kilomet(re|er)|mile)s?",
     "latitude": f"{_GPS}lat(itude)?{_DEGREES}",
     "longitude": f"{_GPS}(lon|lng|long|longitude){_DEGREES}",
+    "latitude side": f"{_GPS}(ns|lat(itude)?(ref|dir|direction|hem|hemisphere|ns))",
+    "longitude side": f"{_GPS}(ew|(lon|lng|long|longitude)(ref|dir|direction|hem|hemisphere|ew))",
     "fix": f"{_GPS}fix(type|quality|status|mode)?|(gps|gnss)(status|quality|valid)|valid",
     "satellites": f"{_GPS}(num)?sat(ellite)?s(used)?",
 }
+# A chainage may be in two columns: a whole unit's heading, and those of the rest with their metres.
+PARTS = {
+    "km|kilomet(re|er)s?": {"(chainage)?(m|met(re|er)s?)": 1.0},
+    "miles?|mileage": {"yards?|yds?": 0.9144, "chains?|ch": 20.1168, "feet|ft": 0.3048},
+}
+SIDES = {"latitude": ("north", "south"), "longitude": ("east", "west")}
 LIMITS = {"chainage": 1e9, "latitude": 90, "longitude": 180}
 EMPTY = {"", "-", "na", "n/a", "#n/a", "nan", "none", "null", "nofix", "no fix"}
 NO_FIX = {
@@ -61,6 +69,8 @@ def read_positions(path: Path, names: list[str]) -> Positions:
     strangers: list[str] = []
     heading = table.keys[columns["chainage"]] if "chainage" in columns else "m"
     positions.unit_stated, metres = heading != "chainage", _metres_in(heading, path)
+    if rest := _rest_of_chainage(table.keys, heading):
+        columns["rest of chainage"] = rest[0]
     for number, row in table.rows:
         where = f"{path}, row {number}"
         if any(row[len(table.keys) :]):
@@ -69,9 +79,13 @@ def read_positions(path: Path, names: list[str]) -> Positions:
         if not (frame := frames.find(cells.get("frame", ""), where)):
             strangers += filter(None, [cells.get("frame")])
             continue
-        chainage, latitude, longitude = (
-            _number(cells.get(name, ""), table.delimiter, name, where) for name in LIMITS
-        )
+        chainage = _number(cells.get("chainage", ""), table.delimiter, "chainage", where)
+        if rest and chainage is not None:
+            more = _number(cells.get("rest of chainage", ""), table.delimiter, "chainage", where)
+            share = (more or 0) * rest[1] / metres
+            # It may also be the same chainage again, in the smaller unit.
+            chainage = chainage + share if chainage.is_integer() and abs(share) < 1 else chainage
+        latitude, longitude = (_degrees(cells, table.delimiter, name, where) for name in SIDES)
         if (latitude is None) != (longitude is None):
             raise InputError(f"{where}: each latitude needs a longitude, and the other way round.")
         if chainage is not None:
@@ -147,6 +161,29 @@ def _columns(keys: list[str]) -> dict[str, int]:
     return columns if "frame" in columns and columns.keys() & LIMITS.keys() else {}
 
 
+def _rest_of_chainage(keys: list[str], heading: str) -> tuple[int, float] | None:
+    """The column that adds metres to kilometres, or yards to miles, and its unit in metres."""
+    rests = next((rests for whole, rests in PARTS.items() if re.fullmatch(whole, heading)), {})
+    known = (
+        (at, m) for at, key in enumerate(keys) for p, m in rests.items() if re.fullmatch(p, key)
+    )
+    return next(known, None)
+
+
+def _degrees(cells: dict[str, str], delimiter: str, name: str, where: str) -> float | None:
+    """A latitude or longitude, whose hemisphere may be a letter after it or a column of its own."""
+    text, side = cells.get(name, ""), cells.get(f"{name} side", "")
+    if lettered := re.fullmatch(r"([\d.,]+)°? ?([NSEW])", text):
+        text, side = lettered.groups()
+    value = _number(text, delimiter, name, where)
+    if value is None or side.casefold() in EMPTY:
+        return value
+    for sign, word in zip((1, -1), SIDES[name], strict=True):
+        if word.startswith(side.casefold()) and (sign < 0 or value >= 0):
+            return sign * abs(value)
+    raise InputError(f"{where}: a {name} of {text} cannot lie {side!r}. Give signed degrees.")
+
+
 def _metres_in(heading: str, path: Path) -> float:
     unit = re.sub("^(chainage|kilometrage|mileage|milepost)(in)?(?=.)", "", heading)
     if metres := METRES_IN.get(unit.removesuffix("s"), float(unit == "chainage")):
@@ -171,7 +208,6 @@ def _number(text: str, delimiter: str, name: str, where: str) -> float | None:
     except ValueError:
         value = math.nan
     if not abs(value) <= LIMITS[name]:
-        raise InputError(
-            f"{where}: {text!r} is no {name}. Write a plain number, with no thousands separator."
-        )
+        form = "decimal degrees" if name in SIDES else "a plain number, with no thousands separator"
+        raise InputError(f"{where}: {text!r} is no {name}. Write {form}.")
     return value

@@ -166,3 +166,31 @@ def test_a_gpx_track_gives_chainage_and_coordinates_by_the_frames_times(tmp_path
     ]
     with pytest.raises(InputError, match="all have one time"):
         inspection_of(copied, mm_per_px_along=1, **survey)
+
+
+@pytest.mark.parametrize(
+    ("heading", "cells"),
+    [
+        ("lat,N/S,lon,E/W", "{},S,70.6,W"),
+        ("GPSLatitude,GPSLatitudeRef,GPSLongitude,GPSLongitudeRef", "{},South,70.6,West"),
+        ("lat,lon", "{} S,70.6W"),
+    ],
+)
+def test_the_hemisphere_is_read(inspect, heading, cells):
+    [finding] = inspect(f"frame,{heading}", each(lambda n: cells.format(north(2 * n)))).findings
+    assert (finding.latitude, finding.longitude) == pytest.approx((-north(21), -70.6), abs=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("heading", "whole_m", "part_m"), [("km,m", 1000, 1), ("Miles,Yards", 1609.344, 0.9144)]
+)
+def test_a_chainage_in_two_columns_is_their_sum(inspect, heading, whole_m, part_m):
+    rows = each(lambda n: 12, lambda n: (100 + 2 * n) / part_m)
+    [finding] = inspect(f"frame,{heading}", rows).findings
+    assert finding.chainage_m == pytest.approx(12 * whole_m + 121, abs=0.01)
+
+
+def test_frames_beyond_the_last_fix_are_counted(inspect):
+    result = inspect("frame,lat,lon", each(lambda n: north(2 * n), lambda n: 0.1)[:5])
+    assert result.findings[0].latitude is None
+    assert "7 frames lie before its first fix or after its last" in result.warnings[0]
