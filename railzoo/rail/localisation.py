@@ -18,7 +18,7 @@ MAX_HEAD_LENGTHS = 4  # in a short frame, by which a head is told from a joint o
 
 
 def find_rails(grey: Array, size: tuple[int, int]) -> list[Rail]:
-    """The one or two heads in `grey`, an image of `size` pixels that may have been shrunk since.
+    """The heads in `grey`, an image of `size` pixels that may have been shrunk since.
 
     They come in their order across the frame. Raises `NotInspectable` if there is none.
     """
@@ -44,10 +44,18 @@ def _rails_on_track(grey: Array) -> list[Rail]:
     if confidence < SURE:
         turned = cv2.transpose(grey)
         sideways, turned_confidence = trace_rails(turned)
-        # Along the top or bottom lie a band of glare, or the rail under a train seen from its side.
-        inner = any(abs(rail.centre - 0.5) + rail.width / 2 < INNER for rail in sideways)
-        if turned_confidence > confidence and inner:
+        if turned_confidence > confidence and any(map(_is_inner, sideways)):
             bands = upright_bands(turned)
             sideways = bands.rails if bands.plain else sideways
             return [replace(rail, sideways=True) for rail in sideways]
-    return rails or (bands.rails if bands.clarity > MIN_CLARITY else [])
+    if rails or bands.clarity > MIN_CLARITY:
+        return rails or bands.rails
+    # The network has not seen a head that fills half of the picture.
+    bands = upright_bands(cv2.transpose(grey))
+    inner = bands.plain and all(map(_is_inner, bands.rails))
+    return [replace(rail, sideways=True) for rail in bands.rails if inner]
+
+
+def _is_inner(rail: Rail) -> bool:
+    """Along the top or bottom lie a band of glare, or the rail under a train seen from its side."""
+    return abs(rail.centre - 0.5) + rail.width / 2 < INNER

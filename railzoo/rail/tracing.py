@@ -42,7 +42,7 @@ def _localiser() -> Graph:
 
 
 def trace_rails(grey: Array) -> tuple[list[Rail], float]:
-    """The one or two heads that run down `grey`, from left to right, and the best's confidence."""
+    """The heads that run down `grey`, from left to right, and the best's confidence."""
     with _starting:
         localiser = _localiser()
     small = thumbnail(grey)
@@ -61,8 +61,7 @@ def trace_rails(grey: Array) -> tuple[list[Rail], float]:
     if not any(head.confidence >= MIN_CONFIDENCE for head in heads):
         return [], 0.0
     first, *others = sorted(heads, key=lambda head: -head.confidence)
-    pair = [first, *[head for head in others if _alike(first, head)][:1]]
-    rails = [sharpened(head.rail, grey) for head in pair]
+    rails = [sharpened(head.rail, grey) for head in (first, *others) if _alike(first, head)]
     return sorted(rails, key=lambda rail: rail.centre), first.confidence
 
 

@@ -139,3 +139,16 @@ def test_the_side_of_a_wagon_is_no_rail(real_data):
     paths = list((real_data / "india-wagons").rglob("*.jpg"))
     assert len(paths) == 132
     assert [path.name for path in paths if rails_in(ImageReader(path).grey())] == []
+
+
+def test_a_third_head_is_not_dropped():
+    rails = [Rail(start, start + 0.08) for start in (0.12, 0.46, 0.8)]
+    found = [rail.centre for rail in rails_in(track(*rails))]
+    assert found == pytest.approx([rail.centre for rail in rails], abs=0.02)
+
+
+def test_a_sideways_head_may_fill_half_of_the_picture():
+    pixels = np.full((640, 2000), 4, np.uint8)
+    pixels[150:490] = np.random.default_rng(0).normal(90, 6, (340, 2000))
+    [rail] = rails_in(pixels)
+    assert (rail.sideways, rail.centre) == (True, pytest.approx(0.5, abs=0.02))
