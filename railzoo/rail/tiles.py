@@ -10,6 +10,7 @@ from railzoo.core.boxes import iou
 from railzoo.core.detections import Array, Detections
 
 MIN_OVERLAP = 1 / 8  # of a tile
+MAX_PLAIN_END = 1 / 32  # of a tile, that is filled with each column's mean
 SEAM_IOU = 0.3
 
 
@@ -21,10 +22,12 @@ def tile_starts(length: int, tile_length: int) -> list[int]:
 
 
 def cut_tiles(strip: Array, tile_length: int) -> list[Array]:
-    """A short strip goes on as featureless rail, which keeps its brightness statistics."""
-    if len(strip) < tile_length:
-        columns = cv2.reduce(strip, 0, cv2.REDUCE_AVG)
-        strip = np.vstack([strip, columns.repeat(tile_length - len(strip), 0)])
+    """A short strip goes on mirrored. Beside featureless rail, any speck passes for a defect."""
+    missing = tile_length - len(strip)
+    if missing > MAX_PLAIN_END * tile_length:
+        strip = cv2.copyMakeBorder(strip, 0, missing, 0, 0, cv2.BORDER_REFLECT)
+    elif missing > 0:
+        strip = np.vstack([strip, cv2.reduce(strip, 0, cv2.REDUCE_AVG).repeat(missing, 0)])
     return [strip[start : start + tile_length] for start in tile_starts(len(strip), tile_length)]
 
 
