@@ -30,14 +30,15 @@ def frames_in(folders):
 
 
 def painted_cases(model, paths, painters, count):
-    """Each painter's name, the painted frame, and the lines that it changed."""
+    """Each painter's name and frame, the lines that it changed, and those of earlier findings."""
     rng = np.random.default_rng(SEED)
     for name, paint in islice(cycle(painters.items()), count):
         path = paths[rng.integers(len(paths))]
-        frame, rail = cv2.imread(str(path), cv2.IMREAD_GRAYSCALE), model.predict(path).rail
+        frame, before = cv2.imread(str(path), cv2.IMREAD_GRAYSCALE), model.predict(path)
+        rail, xyxy = before.rail, before.detections.xyxy
         frame = cv2.transpose(frame) if rail.sideways else frame
         head = round(rail.start * frame.shape[1]), round(rail.stop * frame.shape[1])
-        yield name, *paint(frame, head, rng)
+        yield name, *paint(frame, head, rng), xyxy[:, ::2] if rail.sideways else xyxy[:, 1::2]
 
 
 def inspect(model, frames):
@@ -65,8 +66,8 @@ def is_listed(run, lines):
     return listed >= LISTED * (lines[1] - lines[0])
 
 
-def damage_outcome(run, lines):
-    """A defect that was already there does not count: the finding must be about as long."""
+def damage_outcome(run, lines, earlier):
+    """A defect must be 0.3 as long, or else is only "in part" if nothing was found there before."""
     labels = [
         finding.label
         for finding in findings_on(run, lines)
@@ -75,7 +76,11 @@ def damage_outcome(run, lines):
     ]
     if labels:
         return "break" if "break" in labels else "other defect"
-    return "not inspected" if is_listed(run, lines) else "missed"
+    if is_listed(run, lines):
+        return "not inspected"
+    middles = [finding.along_px for finding in findings_on(run, lines) if finding.defect]
+    fresh = any(not any(top <= middle <= bottom for top, bottom in earlier) for middle in middles)
+    return "in part" if fresh else "missed"
 
 
 def broken_midway(frame, head, rng):
@@ -85,13 +90,13 @@ def broken_midway(frame, head, rng):
 def painted(count, *folders):
     model, paths, tally = railzoo.load(), frames_in(folders), {}
     painters = DAMAGE | {ON_A_SEAM: broken_midway}
-    for name, frame, lines in painted_cases(model, paths, painters, int(count)):
+    for name, frame, lines, earlier in painted_cases(model, paths, painters, int(count)):
         frames = np.array_split(frame, 2) if name == ON_A_SEAM else [frame]
-        outcome = damage_outcome(inspect(model, frames), lines)
+        outcome = damage_outcome(inspect(model, frames), lines, earlier)
         tally.setdefault(name, Counter())[outcome] += 1
     report(tally)
     tally = {}
-    for name, frame, lines in painted_cases(model, paths, BLINDNESS, int(count)):
+    for name, frame, lines, _ in painted_cases(model, paths, BLINDNESS, int(count)):
         run = inspect(model, [frame])
         outcomes = tally.setdefault(name, Counter())
         outcomes["listed" if is_listed(run, lines) else "missed"] += 1

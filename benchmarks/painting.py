@@ -33,6 +33,9 @@ def _fill(frame, head, rng, kinds):
     if kind == "pitted":
         pits = _clouds(rng, frame.shape, width * rng.uniform(0.03, 0.06))
         return _bytes(frame * np.exp(np.clip(0.9 * pits, -1.2, 0.9) - rng.uniform(0.4, 0.8)))
+    if kind == "grey":
+        grit = _clouds(rng, frame.shape, width * rng.uniform(0.01, 0.04))
+        return _bytes(level * rng.uniform(0.3, 0.6) * (1 + rng.uniform(0.03, 0.2) * grit))
     if kind == "bright":
         return _bytes(2.2 * level * (1 + 0.15 * _clouds(rng, frame.shape, width / 30)))
     return np.full_like(frame, level * rng.uniform(0, 0.25))
@@ -47,6 +50,11 @@ def _polygon(frame, one_side, other_side):
     return cv2.fillPoly(np.zeros_like(frame), [np.int32(np.r_[one_side, other_side[::-1]])], 1)
 
 
+def _can_shine(frame, head):
+    """Whether fresh metal would be brighter than this head, and not clipped."""
+    return bool(np.median(frame[:, head[0] : head[1]]) < 115)
+
+
 def broken(frame, head, rng, opening=(0.035, 0.3), middle=None, square=False):
     """A jagged or slanting break right across the head."""
     width = head[1] - head[0]
@@ -56,11 +64,20 @@ def broken(frame, head, rng, opening=(0.035, 0.3), middle=None, square=False):
     slant = rng.choice([0, rng.uniform(0.12, 0.4), rng.uniform(0.4, 1)]) * rng.choice([-1, 1])
     jag = width * (rng.uniform(0, 0.05) if slant else rng.uniform(0.025, 0.06))
     slant, jag = (0, 0) if square else (slant, jag)
-    y = middle - lines / 2 + slant * (x - x.mean()) + rng.normal(0, jag, len(x))
+    across = np.abs(x - x.mean()) - width / 4 if rng.random() < 0.15 else x - x.mean()  # a V
+    y = middle - lines / 2 + slant * across + rng.normal(0, jag, len(x))
     hole = _polygon(frame, np.c_[x, y], np.c_[x, y + lines])
-    can_shine = lines < width / 3 and np.median(frame[:, head[0] : head[1]]) < 115
-    kinds = ["bed", "bed", "flat", "shade", "rough"] + ["bright"] * int(can_shine)
+    can_shine = lines < width / 3 and _can_shine(frame, head)
+    kinds = ["bed", "bed", "flat", "shade", "rough", "grey"] + ["bright"] * int(can_shine)
     return _through(frame, hole, _fill(frame, head, rng, kinds))
+
+
+def displaced(frame, head, rng):
+    """A narrow, square break, beyond which the rail has moved to one side."""
+    painted, (top, bottom) = broken(frame, head, rng, (0.035, 0.15), square=True)
+    step = round((head[1] - head[0]) * rng.uniform(0.2, 0.45) * rng.choice([-1, 1]))
+    painted[bottom:] = np.roll(painted[bottom:], step, 1)
+    return painted, (top, bottom)
 
 
 def missing(frame, head, rng):
@@ -88,21 +105,28 @@ def split(frame, head, rng):
     x = np.linspace(*ends, len(y)) + rng.normal(0, width * rng.uniform(0.003, 0.02), len(y))
     half = width * rng.uniform(0.012, 0.04)
     hole = _polygon(frame, np.c_[x - half, y], np.c_[x + half, y])
-    return _through(frame, hole, _fill(frame, head, rng, ["bed", "flat", "shade"]))
+    return _through(frame, hole, _fill(frame, head, rng, ["bed", "flat", "shade", "grey"]))
 
 
 def spall(frame, head, rng):
     """A long, ragged hollow, in the middle of the head or out of one side."""
     width = head[1] - head[0]
     y = np.arange(*_stretch(frame, rng, 1.3 * width), 0.08 * width)
-    x = np.mean(head) + width * rng.uniform(-0.2, 0.2)
+    x = np.mean(head) + width * rng.uniform(-0.3, 0.3)
     half = width * rng.uniform(0.08, 0.25) * np.sin(np.linspace(0.4, np.pi - 0.4, len(y))) ** 0.5
     left, right = (x + side * half * rng.uniform(0.75, 1.25, len(y)) for side in (-1, 1))
     hole = _polygon(frame, np.c_[left, y], np.c_[right, y])
-    return _through(frame, hole, _fill(frame, head, rng, ["rough", "pitted", "flat", "shade"]))
+    kinds = ["rough", "pitted", "flat", "shade", "grey"] + ["bright"] * _can_shine(frame, head)
+    return _through(frame, hole, _fill(frame, head, rng, kinds))
 
 
-DAMAGE = {"break": broken, "missing head": missing, "split": split, "long spall": spall}
+DAMAGE = {
+    "break": broken,
+    "displaced ends": displaced,
+    "missing head": missing,
+    "split": split,
+    "long spall": spall,
+}
 
 
 def _lamp_out(frame, head, rng):

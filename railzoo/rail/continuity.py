@@ -150,9 +150,10 @@ def _with_damage(record: RailRecord, label: str, lines: Span) -> RailRecord:
     for box in record.boxes:
         x0, y0, x1, y1 = box[2]
         start, stop, width = (x0, x1, y1 - y0) if record.sideways else (y0, y1, x1 - x0)
+        apart = not lines[0] <= (start + stop) / 2 <= lines[1]
         if box[0] == BREAK and start <= bottom and stop >= top:
             label, top, bottom = BREAK, min(top, start), max(bottom, stop)
-        elif start < lines[0] - reach or stop > lines[1] + reach or width < reach:
+        elif start < lines[0] - reach or stop > lines[1] + reach or (width < reach and apart):
             kept.append(box)
     box = label, SCORES[label], _box(record, record.head, (top, bottom))
     return replace(record, boxes=[box, *kept])

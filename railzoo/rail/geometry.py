@@ -41,6 +41,11 @@ class Rail:
         """Whether it runs along the frame's own axis, so that a plain crop holds it."""
         return not (self.slant or self.bend or self.taper)
 
+    @property
+    def is_cut_off(self) -> bool:
+        """Whether it has slid to the side of a picture of the track, so that some may be hidden."""
+        return self.width < 0.5 and min(self.start, 1 - self.stop) < 0.03 * self.width
+
     def centre_at(self, t: Array) -> Array:
         return self.centre + self.slant * t + self.bend * t**2
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 
+import cv2
 import numpy as np
 
 from railzoo.rail.quality.appearance import BREAK, HEAD_DAMAGE, SOUND
@@ -12,11 +13,14 @@ from railzoo.rail.quality.crossings import (
     find_crossings,
     may_be_crossed,
 )
-from railzoo.rail.quality.head import Patch
+from railzoo.rail.quality.head import HeadView, Patch
 from railzoo.rail.quality.shades import BRIGHT, HeadProfile
 
 FAINT = 0.75  # the shade of a hairline crack, looked for only where something has been seen
 MIN_LIT_WIDTH = 0.2  # head widths. What crosses a narrower band is an ordinary defect
+STREAKS = 0.5  # the least share of the head's streaks that still show in a shadow
+ALIKE = 0.6  # the least correlation of the head's profiles on the two sides of a gap
+DISPLACED = 0.13  # head widths by which the two sides of a joint are never out of line
 SHADOW = 0.33  # the least shade of steel that only has less light on it
 
 Lines = tuple[int, int]
@@ -41,11 +45,26 @@ def find_breaks(
         beside = any(band.top <= j.bottom + 4 and j.top <= band.bottom + 4 for j in joints)
         if beside and (band.shade > 1 or not band.severs):
             continue  # the shine and shade on a joint's rail ends
-        if band.is_joint:
+        displaced = band.gap <= JOINT_GAP and _is_displaced(profile.view, band.top, band.bottom)
+        if band.is_joint and not displaced:
             joints.append(band)
-        elif label := _label(band, profile, bed_shows):
+        elif label := BREAK if displaced else _label(band, profile, bed_shows):
             patches.append(Patch(label, columns.start, band.top, columns.stop, band.bottom))
     return patches
+
+
+def _is_displaced(view: HeadView, top: int, bottom: int) -> bool:
+    """Whether the head before these lines is out of line with the head after them."""
+    lines, reach = round(view.unit / 4), round(view.unit / 2)
+    if top < lines or bottom + lines > len(view.pixels) or bottom - top > view.unit:
+        return False
+    sides = view.pixels[top - lines : top], view.pixels[bottom : bottom + lines]
+    greys = np.vstack([cv2.reduce(side, 0, cv2.REDUCE_AVG, dtype=cv2.CV_32F) for side in sides])
+    before, after = np.diff(cv2.GaussianBlur(np.sqrt(greys), (11, 1), 0))
+    alike = np.correlate(np.pad(before, reach), after)
+    alike /= np.linalg.norm(before) * np.linalg.norm(after) + 1e-6
+    far = np.abs(np.arange(-reach, reach + 1)) >= DISPLACED * view.unit
+    return bool(alike[far].max() > max(ALIKE, alike[~far].max() + 0.05))
 
 
 def _crossings(profile: HeadProfile, suspects: list[Lines], skew: float) -> Iterator[Crossing]:
@@ -61,6 +80,9 @@ def _crossings(profile: HeadProfile, suspects: list[Lines], skew: float) -> Iter
             faint = _bands(profile, near, profile.core, FAINT, skew)
             yield from (band for band in faint if band.gap <= JOINT_GAP and band.evenness >= 0.65)
             yield from _bands(profile, near, profile.dim, BRIGHT, skew)
+            if profile.may_be_filled(start, stop):
+                grey = _bands(profile, near, profile.band, FAINT, skew)
+                yield from (band for band in grey if band.streaks < STREAKS and band.is_cut)
 
 
 def _bands(
@@ -75,7 +97,8 @@ def _bands(
     around = profile.whole if limit < 1 else tracks
     shade = profile.shade(lines, around)
     core = view.columns(slice(tracks.start - around.start, tracks.stop - around.start))
-    for band in find_crossings(shade, beyond(shade, int(limit * SOUND)), core, view.unit, skew):
+    mask, usual = beyond(shade, int(limit * SOUND)), profile.usual_columns(around)
+    for band in find_crossings(shade, mask, core, view.unit, skew, usual):
         yield band._replace(top=lines.start + band.top, bottom=lines.start + band.bottom)
 
 
@@ -86,7 +109,8 @@ def _label(band: Crossing, profile: HeadProfile, bed_shows: BedTest) -> str | No
     if band.shade > 1:
         return BREAK if band.is_fresh_metal else None
     smooth = band.roughness < 2 * profile.texture + 0.03
-    if band.gap > JOINT_GAP and band.shade >= SHADOW and smooth:
+    filled = band.streaks < STREAKS and band.is_cut
+    if band.gap > JOINT_GAP and band.shade >= SHADOW and smooth and not filled:
         return None
     # A wide gap with square ends is also what a lamp or a camera leaves when it fails.
     if (band.square or len(band.steps) < 2) and not bed_shows(band.top, band.bottom):

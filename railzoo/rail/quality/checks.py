@@ -15,9 +15,10 @@ from railzoo.rail.quality.appearance import BREAK, END_UNIT, SCORES, Appearance
 from railzoo.rail.quality.breaks import BedTest, Lines, find_breaks
 from railzoo.rail.quality.head import HeadView, Patch, head_columns
 from railzoo.rail.quality.hollows import find_hollows
+from railzoo.rail.quality.scars import find_scars
 from railzoo.rail.quality.screening import Screening, screen
 from railzoo.rail.quality.shades import HeadProfile
-from railzoo.rail.quality.visibility import Stretch, Visibility, disjoint, without
+from railzoo.rail.quality.visibility import CUT_OFF, Stretch, Visibility, disjoint, without
 from railzoo.rail.strips import Strip
 
 MAX_UNIT = 126  # pixels: a wider head is shrunk, to save time
@@ -44,7 +45,7 @@ class StripCheck:
 
         Damage replaces the dirt or joint that the network took it for, and a break replaces a
         plain defect too. Other damage is left out where the network is sure of a defect. No dirt
-        or joint is reported in a blind stretch: lost lines look like a joint.
+        or joint is reported where it touches a blind stretch, whose edge looks like a joint.
         """
         if self.blind and len(preds):
             preds = preds[~(_are_harmless(preds, classes, card) & self._unseen(preds))]
@@ -55,7 +56,7 @@ class StripCheck:
             covers, within = shared >= SAME_THING * patch.area, shared >= SAME_THING * areas
             if patch.label == BREAK:
                 preds = preds[~((harmless & (covers | within)) | (covers & within))]
-            elif (covers & ~harmless & (preds.scores >= card.threshold)).any():
+            elif _is_explained(patch, shared[~harmless & (preds.scores >= card.threshold)]):
                 continue
             else:
                 preds = preds[~(harmless & covers)]
@@ -65,7 +66,16 @@ class StripCheck:
 
     def _unseen(self, preds: Detections) -> Array:
         lines = preds.centres[:, 0 if self.sideways else 1]
-        return np.any([(start <= lines) & (lines < stop) for _, start, stop in self.blind], axis=0)
+        halves = preds.sizes[:, 0 if self.sideways else 1] / 2
+        touching = [(a <= lines + halves) & (lines - halves <= b) for _, a, b in self.blind]
+        return np.any(touching, axis=0)
+
+
+def _is_explained(patch: Patch, shared: Array) -> bool:
+    """Whether defects that share these areas with it are all of it. A split is not its pieces."""
+    sides = sorted((patch.right - patch.left, patch.bottom - patch.top))
+    covered = shared.sum() if sides[1] < 2.5 * sides[0] else shared.max(initial=0)
+    return bool(covered >= SAME_THING * patch.area)
 
 
 def _are_harmless(preds: Detections, classes: list[str], card: ModelCard) -> Array:
@@ -77,6 +87,8 @@ def check_strip(strip: Strip, unit: float, image: ImageReader, seen: Array) -> S
 
     `seen` are the network's boxes in the frame. Any that lies across the head may be a break.
     """
+    if strip.rail.is_cut_off:
+        return StripCheck([Stretch(CUT_OFF, 0, strip.extent[1])], [], None, strip.rail.sideways)
     pixels, head, shrink = strip.pixels, strip.head, 1
     if unit > MAX_UNIT and len(pixels) > unit:
         shrink = round(unit / END_UNIT)
@@ -96,7 +108,7 @@ def check_strip(strip: Strip, unit: float, image: ImageReader, seen: Array) -> S
             if not any(a < stop and start < b for a, b in screening.crossed):
                 screening.crossed.append((start, stop))
         looks.append(screening.appearance)
-        if screening.blind or screening.crossed or screening.hollow:
+        if screening.blind or screening.may_be_damaged:
             view = HeadView(pixels[top:bottom], columns, unit)
             bed_shows = partial(_bed_shows, image, strip, top, line_px)
             stretches, damage = _check_view(view, screening, _skew(strip), bed_shows)
@@ -124,13 +136,15 @@ def _check_view(
     visibility = Visibility(view) if screening.blind else None
     lit = visibility.lit if visibility else np.ones(len(view.level), bool)
     crossings, patches = [], []
-    if (screening.crossed or screening.hollow) and lit.any():
+    if screening.may_be_damaged and lit.any():
         profile = HeadProfile(view, lit)
         crossings = patches = (
             find_breaks(profile, screening.crossed, skew, bed_shows) if screening.crossed else []
         )
         if screening.hollow:
             patches = crossings + find_hollows(profile, lit & ~view.under(crossings))
+        if screening.scarred:
+            patches = [*patches, *find_scars(profile, lit & ~view.under(patches))]
     if not visibility:
         return [], patches
     if patches:

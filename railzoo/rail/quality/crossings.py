@@ -17,6 +17,8 @@ CROOKED = 0.0112  # head widths: a blunt band that strays less is a worn joint o
 BRIGHT_GAP = 0.4  # head widths: a longer bright band is glare or snow, not fresh metal
 JOINT_SKEW = 0.04  # lines for each column
 EVEN = 0.78  # a crack is about as wide all along
+PLAIN_HEAD = 0.04  # the spread of a head's profile, as a share of its grey, that is only noise
+GREY = 0.3  # the least shade of a band that may be only a shadow
 NEIGHBOURS = np.ones((3, 3), np.uint8)
 
 
@@ -32,6 +34,7 @@ class Crossing(NamedTuple):
     roughness: float  # how much that shade varies, as a share of it
     steps: list[float]  # in shade, at each of its edges that is in the picture
     stray: float  # of its straighter edge from a line at right angles to the rail, in head widths
+    streaks: float = 1.0  # how much of the head's profile shows in it: all, in a shadow
 
     @property
     def square(self) -> bool:
@@ -54,6 +57,12 @@ class Crossing(NamedTuple):
             return sharpness >= 0.5
         regular = self.evenness >= EVEN
         return regular and sharpness >= (0.7 if self.reach >= 0.9 else 0.9)
+
+    @property
+    def is_cut(self) -> bool:
+        """Whether a band that is only grey has two edges as sharp as a cut, and an even length."""
+        sharp = len(self.steps) == 2 and min(self.steps) >= 0.7 * abs(1 - self.shade)
+        return sharp and self.evenness >= 0.6
 
     @property
     def is_damage(self) -> bool:
@@ -79,7 +88,12 @@ def may_be_crossed(unlike: Array) -> bool:
 
 
 def find_crossings(
-    shade: Array, mask: Array, core: slice, unit: float, skew: float = 0.0
+    shade: Array,
+    mask: Array,
+    core: slice,
+    unit: float,
+    skew: float = 0.0,
+    usual: Array | None = None,
 ) -> Iterator[Crossing]:
     """The bands of `mask` that cross the head.
 
@@ -89,6 +103,7 @@ def find_crossings(
         core: The columns that are surely on the head.
         unit: The head's width in pixels.
         skew: The slope that straightening a slanted rail gave to a square joint.
+        usual: Each column's usual grey, if it is known.
     """
     bridged = cv2.dilate(mask.view(np.uint8), NEIGHBOURS)
     least = MIN_SPAN * (core.stop - core.start)
@@ -106,6 +121,8 @@ def find_crossings(
         if 2 * len(columns) >= least:
             edges = 2 * columns + core.start, top + starts, top + stops
             if crossing := _measure(shade, *edges, float(crossed.mean()), unit, skew):
+                if usual is not None and crossing.shade >= GREY:
+                    crossing = crossing._replace(streaks=_streaks(shade, usual, *edges))
                 yield crossing
 
 
@@ -185,6 +202,16 @@ def _measure(
         steps=steps,
         stray=max(min(strays) - 0.5, 0) / unit,  # half a pixel is rounding
     )
+
+
+def _streaks(shade: Array, usual: Array, columns: Array, starts: Array, stops: Array) -> float:
+    """The slope of a band's greys on the usual ones, each as a share of its mean."""
+    inside = shade[starts + (stops - starts) * np.arange(1, 8)[:, None] // 8, columns]
+    greys = (inside.mean(0) + 1) * usual[columns]
+    here, elsewhere = (values / values.mean() - 1 for values in (greys, usual[columns]))
+    # A head with no streaks gives no evidence against a shadow.
+    prior = PLAIN_HEAD**2 * len(columns)
+    return float((here @ elsewhere + prior) / (elsewhere @ elsewhere + prior))
 
 
 def _stray(columns: Array, lines: Array, skew: float, share: float = 0.8) -> float:

@@ -19,7 +19,7 @@ SUSPECT = 0.55  # the most grey, as a share of its two sides or of the usual, th
 # The most grey inside damage, on the same scale. Streaks of wear and reflections are dark too, but
 # they are straight and as long as the frame: the more it is like one, the darker it must be.
 HOLLOW, SHALLOW, STRAIGHT, DEEP = 0.42, 0.33, 0.25, 0.17
-RAGGED_SPLIT = 0.31
+RAGGED_SPLIT, STEADY = 0.31, 0.43  # the latter along four fifths of a split
 SHARP, BLUNT = (
     0.47,
     0.33,
@@ -54,7 +54,10 @@ def _splits(profile: HeadProfile, clear: Array) -> Iterator[Box]:
         ]
         shades = np.where(part, lines / np.maximum(sides, 1), 1).min(0)[part.any(0)]
         depth, ragged = quantile(shades, 0.5), _raggedness(part) > RAGGED * view.unit
-        if blocks.mean() > 0.5 and depth < (RAGGED_SPLIT if ragged else STRAIGHT):
+        # Wear is as grey as this only in spots, or out on the dim shoulders.
+        lit = quantile(sides[part], 0.5) > 0.85 * profile.typical
+        steady = lit and quantile(shades, 0.8) < STEADY and not is_ruled(part.T)
+        if blocks.mean() > 0.5 and (steady or depth < (RAGGED_SPLIT if ragged else STRAIGHT)):
             yield columns.start + left, top * step, columns.start + right, bottom * step
 
 
@@ -150,6 +153,12 @@ def _filled(tracks: Array, width: float) -> Array:
     padded = cv2.copyMakeBorder(tracks, half, half, 0, 0, cv2.BORDER_CONSTANT)
     kernel = np.ones((2 * half + 1, 1), np.uint8)
     return cv2.morphologyEx(padded, cv2.MORPH_CLOSE, kernel)[half:-half]
+
+
+def is_ruled(part: Array) -> bool:
+    """Whether a part of (lines, columns) keeps its place, as a speck on a stalled line does."""
+    firsts = part.argmax(1)[part.any(1)]
+    return bool(np.bincount(firsts).max() > 0.7 * len(firsts))
 
 
 def _raggedness(part: Array) -> float:

@@ -19,6 +19,7 @@ LIT = 0.25  # of the head's brightest column: a dimmer one cannot show a hole
 DARK_RANGE = 0.54, 0.72  # the shade under which a pixel is not steel: on a rough head, a smooth one
 BRIGHT, HOLLOW = 1.5, 0.4  # the shade over which it is not, and that which a hollow reaches
 CROSSING, BRIGHT_CROSSING = 0.88, 0.38  # of the lit columns that are surely on the head
+ABRUPT = 0.45  # the logarithm of the ratio of shades across the end of a scar
 LENGTHWISE, EDGE_WANDER = 1.0, 0.16  # head widths
 END_LENGTH, END_SPAN = 0.75, 0.25  # head widths kept of an end, if a part this wide reaches it
 # As shares of the frame's usual: the least of its profile and detail, and the most light.
@@ -32,6 +33,11 @@ class Screening(NamedTuple):
     blind: bool  # some of it may be
     crossed: list[tuple[int, int]]  # the lines on which something may cross the head
     hollow: bool  # something dark may run along it
+    scarred: bool  # something long, dark or bright, starts or ends abruptly on it
+
+    @property
+    def may_be_damaged(self) -> bool:
+        return bool(self.crossed) or self.hollow or self.scarred
 
 
 def screen(strip: Array, columns: Columns, unit: float, line_px: float) -> Screening:
@@ -59,7 +65,7 @@ def screen(strip: Array, columns: Columns, unit: float, line_px: float) -> Scree
     usual = np.where(valleys, banks, usual)[lit[0] : lit[-1] + 1]
     shade = small[:, lit[0] : lit[-1] + 1] / usual
     dark = min(max(0.85 - 4 * appearance.detail, DARK_RANGE[0]), DARK_RANGE[1])
-    crossed, ends = [], set()
+    crossed, ends, long_parts = [], set(), []
     unlike = cv2.bitwise_not(cv2.inRange(shade, (dark,), (BRIGHT,)))
     for first, top, last, bottom in _large_parts(unlike):
         part, width = shade[top:bottom, first:last], last - first
@@ -67,17 +73,23 @@ def screen(strip: Array, columns: Columns, unit: float, line_px: float) -> Scree
             crossed.append((2 * top, 2 * bottom))
         if (first == 0 or last == len(usual)) and 2 * width < EDGE_WANDER * unit < len(part):
             continue
-        if 2 * len(part) >= min(LENGTHWISE * unit, 1.8 * len(shade)) and not hollow:
-            hollow = quantile(part.min(1), 0.6) < max(HOLLOW, dark - 0.2)
+        if 2 * len(part) >= min(LENGTHWISE * unit, 1.8 * len(shade)):
+            # A hairline split is paled by the halving, but no wear is so dark for so long.
+            depth = 0.2 if 2 * len(part) < 4 * unit else 0.08
+            hollow = hollow or quantile(part.min(1), 0.6) < max(HOLLOW, dark - depth)
+            long_parts.append((shade[:, first:last], top, bottom))
         if width >= END_SPAN * len(usual) and len(part) < 3 * width:
             ends |= {top, bottom}
+    # The head beyond a joint often differs too, but that goes on to the end of the frame.
+    inside = [part for part in long_parts if not crossed or 0 < part[1] < part[2] < len(shade)]
+    scarred = any(_ends_abruptly(*part) for part in inside)
     pixels, count = strip[:, left + 2 * lit[0] : left + 2 * lit[-1] + 2], round(END_LENGTH * unit)
     inner, least = slice(len(usual) // 8, -(len(usual) // 8) or None), END_SPAN * len(usual) / 2
     if 0 in ends or np.count_nonzero(unlike[0, inner]) >= least:
         appearance.first = _end(pixels[:count], usual, unit)
     if len(shade) in ends or np.count_nonzero(unlike[-1, inner]) >= least:
         appearance.last = _end(pixels[-count:], usual, unit)
-    return Screening(appearance, blind, crossed, bool(hollow))
+    return Screening(appearance, blind, crossed, bool(hollow), scarred)
 
 
 def _judge_light(
@@ -131,6 +143,16 @@ def _may_cross(part: Array, dark: float, width: int) -> bool:
     if np.count_nonzero(part.min(0) < dark) >= CROSSING * width:
         return True
     return bool(np.count_nonzero(part.max(0) > 1.15 * BRIGHT) >= BRIGHT_CROSSING * width)
+
+
+def _ends_abruptly(shade: Array, top: int, bottom: int) -> bool:
+    """Whether some columns change sharply at each end of these lines that is in the picture."""
+    ends = [end for end in (top + 1, bottom - 1) if 6 <= end <= len(shade) - 6]
+    for end in ends:
+        steps = np.log((shade[end : end + 6].sum(0) + 0.1) / (shade[end - 6 : end].sum(0) + 0.1))
+        if np.abs(steps).max() < ABRUPT:
+            return False
+    return bool(ends)
 
 
 def _end(lines: Array, usual: Array, unit: float) -> bytes:

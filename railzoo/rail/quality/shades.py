@@ -26,6 +26,7 @@ class HeadProfile:
         brighter: (tracks,), the same, even if four fifths of that track are damaged.
         core: The lit tracks that are surely on the head.
         whole: All lit tracks that may be on it.
+        band: Those from the first to the last that is about as bright as most of the core.
         dim: The widest run of those on which fresh metal would stand out.
         typical, texture: The core's middle grey, and its detail as a share of that.
         dark: The shade under which a pixel is not steel.
@@ -45,6 +46,7 @@ class HeadProfile:
         lit = _lit(self.brighter, around, DARK_BED * peak)
         self.whole = slice(min(lit.start, self.core.start), max(lit.stop, self.core.stop))
         self.typical = quantile(self.usual[self.core], 0.5)
+        self.band = _lit(self.usual, self.core, 0.9 * self.typical)
         self.texture = quantile(view.detail[self.blocks], 0.5) / self.typical
         self.dark = min(max(1 - 7 * self.texture, DARK_RANGE[0]), DARK_RANGE[1])
         dim = runs(self.usual[self.whole] * BRIGHT + self.black < min(1.8 * self.typical, 245))
@@ -64,6 +66,17 @@ class HeadProfile:
         """Every column of these lines as uint8, in which a column's usual grey is `SOUND`."""
         columns = self.view.columns(tracks)
         return cv2.convertScaleAbs(self.greys[lines, columns] * self._gains[columns])
+
+    def may_be_filled(self, top: int, bottom: int) -> bool:
+        """Whether the dim sides of the head are lighter on these lines, as if under a grey fill."""
+        blocks = slice(top // self.view.block, bottom // self.view.block + 1)
+        sides = self.view.profiles[[self.whole.start, self.whole.stop - 1], blocks] - self.black
+        usual = self.usual[[self.whole.start, self.whole.stop - 1]]
+        return bool(sides.size and (sides.max(1) > 1.15 * usual).all())
+
+    def usual_columns(self, tracks: slice) -> Array:
+        """The usual grey of each column that `shade` gives."""
+        return np.asarray(SOUND / self._gains[self.view.columns(tracks)])
 
     @cached_property
     def _gains(self) -> Array:

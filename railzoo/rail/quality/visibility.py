@@ -17,6 +17,7 @@ from railzoo.rail.quality.head import HeadView, column_means, fine_detail, quant
 
 DARK, GLARE, COVERED, NOISE = "too dark", "glare", "covered", "noise"
 NO_DETAIL, LOW_CONTRAST, LOST = "no detail", "low contrast", "lost lines"
+CUT_OFF = "head cut off"
 
 # Detail in grey levels, of which rounding alone leaves about 0.3: of a block, and of a whole frame.
 ROUNDING_DETAIL, LEAST_FRAME_DETAIL = 0.42, 0.7
@@ -30,7 +31,8 @@ MIN_LIGHT, MIN_DETAIL, MIN_CONTRAST, MAX_LIGHT = 0.25, 0.33, 0.4, 1.7
 LEAST_SHARES = np.array([MIN_LIGHT, MIN_CONTRAST, MIN_DETAIL, MIN_DETAIL], np.float32)[:, None]
 MIN_CLEAR = 0.08  # of a frame: with less, there is nothing to judge it against
 SHORTEST, SOFT = 0.2, 0.5  # head widths: of a blind stretch, and of one that is only soft
-CLIPPED_SHARE = 0.9  # of the head's width
+VIDEO_WHITE = 232  # the least grey at which a camera clips
+CLIPPED_SHARE, FLARED_SHARE = 0.9, 0.3  # of the head's width
 
 Span = tuple[str, int, int]  # a cause, and the first and last of its blocks or lines
 BlockTest = tuple[str, Array, int]  # a cause, which blocks fail, and how many on end must
@@ -99,10 +101,15 @@ def _unlike_steel(view: HeadView) -> list[BlockTest]:
         (LOW_CONTRAST, veiled, shortest),
         (NO_DETAIL, np.maximum(view.detail, view.view_detail) < ROUNDING_DETAIL, soft),
     ]
-    if not (bright := view.level > NEAR_WHITE).any():
-        return tests
     core = view.profiles[view.core]
-    clipped = column_means(core >= core.max() * WHITE / 255) >= CLIPPED_SHARE
+    if core.max() <= NEAR_WHITE:
+        return tests
+    bright, white = view.level > NEAR_WHITE, core >= core.max() * WHITE / 255
+    clipped = column_means(white) >= CLIPPED_SHARE
+    # A running band may clip all along. Glare whitens tracks that are grey elsewhere.
+    flared = white & (core > MAX_LIGHT * np.sort(core)[:, [core.shape[1] // 10]])
+    if core.max() >= VIDEO_WHITE:
+        tests.append((GLARE, column_means(flared) >= FLARED_SHARE, soft))
     snowy = bright & (view.grain < MIN_GRAIN)
     if np.count_nonzero(snowy) >= soft:
         snowy &= _persistence(core, view.blocks(SHORTEST)) < MIN_PERSISTENCE
@@ -134,7 +141,9 @@ def _unlike_the_frame(view: HeadView, usual: Array) -> list[BlockTest]:
     hazy = flat & (veil > max(quantile(veil[usual], 0.15) + 0.3, 0.75 * MAX_VEIL))
     hazy &= light - view.darkest < AMPLE_CONTRAST
     steel = usual & ~(noise | covered | hazy)
-    best = [quantile(figure[steel if steel.any() else usual], 0.85) for figure in figures]
+    # The ends of defects are sharper than any steel, and must not be a short frame's measure.
+    lasting = [cv2.medianBlur(figure[None], 5)[0] for figure in figures]
+    best = [quantile(figure[steel if steel.any() else usual], 0.85) for figure in lasting]
     dark, _, dull, dull_view = figures < np.array(best)[:, None] * LEAST_SHARES
     shortest = view.blocks(SHORTEST)
     return [

@@ -27,6 +27,7 @@ def damage(pred):
         {"lines": 30, "slant": -0.9, "jag": 5},
         {"lines": 20, "slant": 0.3, "grey": 240},
         {"lines": 90},
+        {"lines": 100, "slant": 0.3, "grey": 38},
         {"lines": 300, "jag": 12},
     ],
 )
@@ -43,6 +44,22 @@ def test_a_gap_that_is_not_narrow_straight_and_square_is_a_break(shipped, frame,
 def test_a_narrow_straight_square_gap_is_no_damage(shipped, frame):
     pred = shipped.predict(cut_across(frame, 900, 24))
     assert (damage(pred), pred.blind) == ([], [])
+
+
+def test_a_square_gap_whose_ends_are_out_of_line_is_a_break(shipped, frame):
+    cut_across(frame, 900, 24)[924:] = np.roll(frame[924:], 100, 1)
+    assert shipped.predict(frame).names[0] == "break"
+
+
+@pytest.mark.parametrize("light", [0.5, 2.0])
+def test_a_long_spall_need_not_be_black(shipped, frame, light):
+    y = np.arange(700, 1300, 20)
+    rag = 12 * (-1) ** np.arange(len(y))
+    outline = np.r_[np.c_[960 + rag, y], np.c_[1080 + rag, y][::-1]]
+    cv2.fillPoly(frame, [np.int32(outline)], light * float(np.median(frame[:, 960:1080])))
+    pred = shipped.predict(frame)
+    defects = pred.detections.xyxy[np.isin(pred.names, ["head damage", "defect"])]
+    assert any(top < 750 and bottom > 1230 for _, top, _, bottom in defects)
 
 
 @pytest.mark.parametrize("light", [0.4, 0.6])

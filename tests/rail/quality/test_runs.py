@@ -107,3 +107,14 @@ def test_a_model_that_finds_next_to_nothing_gives_no_clean_bill(frame, tmp_path,
     assert run.status == ("incomplete" if weak else "complete")
     assert [entry.cause for entry in run.not_inspected] == ["weak model"] * weak
     assert run.coverage.inspected_px == [(0, 2000)] * (not weak)
+
+
+@pytest.mark.parametrize("lines", [250, 1000])
+def test_short_frames_of_real_rail_give_about_as_many_defects(shipped, real_data, lines):
+    paths = sorted((real_data / "rail400/images/val").iterdir())[::8]
+    frames = [cv2.imread(str(path), cv2.IMREAD_GRAYSCALE) for path in paths]
+    parts = [part for frame in frames for part in np.split(frame, 2000 // lines)]
+    whole, cut = (
+        sum(shipped.predict(f).names.count("defect") for f in fs) for fs in (frames, parts)
+    )
+    assert 0.7 * whole <= cut <= 1.4 * whole

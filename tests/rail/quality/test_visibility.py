@@ -51,3 +51,22 @@ def test_a_short_frame_of_noise_is_not_inspected(shipped, spread):
     except NotInspectable:
         return
     assert [stretch[1:] for stretch in pred.blind] == [(0, 2048 if pred.rail.sideways else 256)]
+
+
+def test_glare_on_half_of_the_head_is_listed(shipped, frame):
+    frame[600:1200, 1030:1300] = 255
+    assert unseen_lines(shipped, frame)[600:1200].mean() >= 0.9
+
+
+def test_a_head_that_is_half_out_of_the_picture_is_listed(shipped, frame):
+    shifted = np.pad(frame, ((0, 0), (1024, 0)), "edge")[:, :2048]
+    assert shipped.predict(shifted).blind == [("head cut off", 0, 2000)]
+
+
+def test_sharp_defects_do_not_make_a_short_frame_of_smooth_steel_blind(shipped):
+    rng = np.random.default_rng(0)
+    picture = np.full((128, 160), 20.0)
+    picture[:, 60:100] = 120
+    picture[26:50, 64:78], picture[88:103, 73:92] = 215, 45
+    picture = (picture + rng.normal(0, 3, picture.shape)).astype(np.uint8)
+    assert shipped.predict(picture).blind == []
