@@ -20,7 +20,7 @@ FAINT = 0.75  # the shade of a hairline crack, looked for only where something h
 MIN_LIT_WIDTH = 0.2  # head widths. What crosses a narrower band is an ordinary defect
 STREAKS = 0.5  # the least share of the head's streaks that still show in a shadow
 ALIKE = 0.6  # the least correlation of the head's profiles on the two sides of a gap
-DISPLACED = 0.13  # head widths by which the two sides of a joint are never out of line
+DISPLACED = 0.16  # head widths by which the two sides of a joint are never out of line
 SHADOW = 0.33  # the least shade of steel that only has less light on it
 
 Lines = tuple[int, int]
@@ -53,6 +53,16 @@ def find_breaks(
     return patches
 
 
+def find_displaced(view: HeadView, marks: list[Lines]) -> list[Patch]:
+    """Breaks at those of these marks across the head beyond which it is out of line."""
+    columns = view.columns(view.core)
+    return [
+        Patch(BREAK, columns.start, top, columns.stop, bottom)
+        for top, bottom in marks
+        if _is_displaced(view, top, bottom)
+    ]
+
+
 def _is_displaced(view: HeadView, top: int, bottom: int) -> bool:
     """Whether the head before these lines is out of line with the head after them."""
     lines, reach = round(view.unit / 4), round(view.unit / 2)
@@ -64,7 +74,7 @@ def _is_displaced(view: HeadView, top: int, bottom: int) -> bool:
     alike = np.correlate(np.pad(before, reach), after)
     alike /= np.linalg.norm(before) * np.linalg.norm(after) + 1e-6
     far = np.abs(np.arange(-reach, reach + 1)) >= DISPLACED * view.unit
-    return bool(alike[far].max() > max(ALIKE, alike[~far].max() + 0.05))
+    return bool(alike[far].max() > max(ALIKE, alike[~far].max() + 0.1))
 
 
 def _crossings(profile: HeadProfile, suspects: list[Lines], skew: float) -> Iterator[Crossing]:

@@ -12,7 +12,7 @@ from railzoo.core.detections import Array, Detections
 from railzoo.io.images import ImageReader
 from railzoo.rail.card import ModelCard
 from railzoo.rail.quality.appearance import BREAK, END_UNIT, SCORES, Appearance
-from railzoo.rail.quality.breaks import BedTest, Lines, find_breaks
+from railzoo.rail.quality.breaks import BedTest, Lines, find_breaks, find_displaced
 from railzoo.rail.quality.head import HeadView, Patch, head_columns
 from railzoo.rail.quality.hollows import find_hollows
 from railzoo.rail.quality.scars import find_scars
@@ -104,7 +104,8 @@ def check_strip(strip: Strip, unit: float, image: ImageReader, seen: Array) -> S
     across = _lines_across(strip, seen, unit * line_px, line_px)
     for top, bottom in _sections(len(pixels), unit):
         screening = screen(pixels[top:bottom], columns, unit, line_px)
-        for start, stop in ((a - top, b - top) for a, b in across if top <= a < bottom):
+        marks = [(a - top, b - top) for a, b in across if top <= a < bottom]
+        for start, stop in marks:
             if not any(a < stop and start < b for a, b in screening.crossed):
                 screening.crossed.append((start, stop))
         looks.append(screening.appearance)
@@ -112,6 +113,8 @@ def check_strip(strip: Strip, unit: float, image: ImageReader, seen: Array) -> S
             view = HeadView(pixels[top:bottom], columns, unit)
             bed_shows = partial(_bed_shows, image, strip, top, line_px)
             stretches, damage = _check_view(view, screening, _skew(strip), bed_shows)
+            if marks and not damage:
+                damage += find_displaced(view, marks)
             blind += [Stretch(cause, top + start, top + stop) for cause, start, stop in stretches]
             patches += [patch.moved(columns.left, top) for patch in damage]
     looks[0].last = looks[-1].last
@@ -143,8 +146,8 @@ def _check_view(
         )
         if screening.hollow:
             patches = crossings + find_hollows(profile, lit & ~view.under(crossings))
-        if screening.scarred:
-            patches = [*patches, *find_scars(profile, lit & ~view.under(patches))]
+        if screening.scarred and not patches:
+            patches = list(find_scars(profile, lit))
     if not visibility:
         return [], patches
     if patches:

@@ -73,8 +73,10 @@ class Crossing(NamedTuple):
     @property
     def is_fresh_metal(self) -> bool:
         """Whether a bright band is a fracture's face, and not the shine on a weld or a joint."""
-        clean = self.severs and self.evenness >= EVEN and len(self.steps) == 2
-        return clean and self.stray > CROOKED and self.gap <= BRIGHT_GAP
+        regular = self.evenness >= (0.6 if min(self.steps) > 0.8 else EVEN)
+        clean = self.severs and regular and len(self.steps) == 2
+        torn = self.stray > CROOKED or (self.gap > JOINT_GAP and self.roughness > 0.12)
+        return clean and torn and self.gap <= BRIGHT_GAP
 
 
 def may_be_crossed(unlike: Array) -> bool:

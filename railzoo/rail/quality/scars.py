@@ -33,11 +33,12 @@ def find_scars(profile: HeadProfile, clear: Array) -> Iterator[Patch]:
     dimmer, brighter = ranked[len(ranked) // 10], ranked[-1 - len(ranked) // 10]
     fresh = np.maximum(dimmer + UNLIKE, quantile(dimmer, 0.6) + FRESH)
     kinds = (
-        (-logs, -brighter, logs < brighter - UNLIKE, 0),
-        (logs, dimmer, logs > fresh, SPALL_WIDTH * view.unit),  # a thin shine is wear
+        (-1, -brighter, logs < brighter - UNLIKE, 0),
+        (1, dimmer, logs > fresh, SPALL_WIDTH * view.unit),  # a thin shine is wear
     )
-    for heights, steel, unlike, least_width in kinds:
+    for sign, steel, unlike, least_width in kinds:
         for part, top, bottom in _even_parts(unlike, SHORTEST * view.unit, least_width):
+            heights = sign * logs  # in which either kind is a ridge
             seen = clear[top // view.block : bottom // view.block].mean() > 0.9
             if seen and _ends_abruptly(heights, steel, part, top, bottom):
                 left, _, width, _ = cv2.boundingRect(part.view(np.uint8))
@@ -51,7 +52,7 @@ def _even_parts(mask: Array, shortest: float, narrowest: float) -> Iterator[tupl
     opened = cv2.morphologyEx(mask.view(np.uint8), cv2.MORPH_OPEN, NEIGHBOURS)
     for outline in cv2.findContours(opened, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]:
         _, _, breadth, length = cv2.boundingRect(outline)
-        if length < shortest or breadth < narrowest:
+        if length < shortest or breadth < narrowest or length == len(mask):
             continue
         part = cv2.drawContours(np.zeros_like(opened), [outline], 0, (1,), cv2.FILLED).view(bool)
         widths = cv2.reduce(part.view(np.uint8), 1, cv2.REDUCE_SUM, dtype=cv2.CV_32S)[:, 0]

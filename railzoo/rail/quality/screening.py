@@ -19,7 +19,7 @@ LIT = 0.25  # of the head's brightest column: a dimmer one cannot show a hole
 DARK_RANGE = 0.54, 0.72  # the shade under which a pixel is not steel: on a rough head, a smooth one
 BRIGHT, HOLLOW = 1.5, 0.4  # the shade over which it is not, and that which a hollow reaches
 CROSSING, BRIGHT_CROSSING = 0.88, 0.38  # of the lit columns that are surely on the head
-ABRUPT = 0.45  # the logarithm of the ratio of shades across the end of a scar
+ABRUPT = 0.58  # the logarithm of the ratio of shades across the end of a scar
 LENGTHWISE, EDGE_WANDER = 1.0, 0.16  # head widths
 END_LENGTH, END_SPAN = 0.75, 0.25  # head widths kept of an end, if a part this wide reaches it
 # As shares of the frame's usual: the least of its profile and detail, and the most light.
@@ -76,13 +76,16 @@ def screen(strip: Array, columns: Columns, unit: float, line_px: float) -> Scree
         if 2 * len(part) >= min(LENGTHWISE * unit, 1.8 * len(shade)):
             # A hairline split is paled by the halving, but no wear is so dark for so long.
             depth = 0.2 if 2 * len(part) < 4 * unit else 0.08
-            hollow = hollow or quantile(part.min(1), 0.6) < max(HOLLOW, dark - depth)
+            darkest = part.min(1)
+            hollow = hollow or quantile(darkest, 0.6) < max(HOLLOW, dark - depth)
+            hollow = hollow or np.count_nonzero(darkest < HOLLOW / 2) > unit / 2
             long_parts.append((shade[:, first:last], top, bottom))
         if width >= END_SPAN * len(usual) and len(part) < 3 * width:
             ends |= {top, bottom}
     # The head beyond a joint often differs too, but that goes on to the end of the frame.
     inside = [part for part in long_parts if not crossed or 0 < part[1] < part[2] < len(shade)]
     scarred = any(_ends_abruptly(*part) for part in inside)
+    scarred = scarred or (not crossed and _shines(sample[core], appearance.level, unit))
     pixels, count = strip[:, left + 2 * lit[0] : left + 2 * lit[-1] + 2], round(END_LENGTH * unit)
     inner, least = slice(len(usual) // 8, -(len(usual) // 8) or None), END_SPAN * len(usual) / 2
     if 0 in ends or np.count_nonzero(unlike[0, inner]) >= least:
@@ -143,6 +146,12 @@ def _may_cross(part: Array, dark: float, width: int) -> bool:
     if np.count_nonzero(part.min(0) < dark) >= CROSSING * width:
         return True
     return bool(np.count_nonzero(part.max(0) > 1.15 * BRIGHT) >= BRIGHT_CROSSING * width)
+
+
+def _shines(sample: Array, level: float, unit: float) -> bool:
+    """Whether columns of a sorted sample are bright so often that `usual` would hide it."""
+    dim, bright = sample[:, 1], sample[:, sample.shape[1] * 2 // 3]
+    return bool(np.count_nonzero(bright > BRIGHT * np.maximum(dim, 0.9 * level)) > unit / 16)
 
 
 def _ends_abruptly(shade: Array, top: int, bottom: int) -> bool:

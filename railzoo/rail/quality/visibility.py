@@ -248,4 +248,17 @@ def _lost_lines(view: HeadView) -> Iterator[Stretch]:
     even = view.tracks.min(0) == view.tracks.max(0)
     for start, stop in runs(even, 2):
         cause = GLARE if view.pixels[start, 0] >= WHITE else LOST
+        # In a shrunk strip, the line at each end is often lost in part.
+        grey = view.pixels[start, 0]
+        start, stop = (
+            start - _is_paled(view, start - 1, -1, grey),
+            stop + _is_paled(view, stop, 1, grey),
+        )
         yield Stretch(cause, start, stop)
+
+
+def _is_paled(view: HeadView, line: int, outwards: int, grey: int) -> bool:
+    if not 0 <= line + outwards < len(view.pixels):
+        return False
+    near, far = np.abs(view.tracks[:, [line, line + outwards]].mean(0) - grey)
+    return bool(near < 0.85 * far)
