@@ -20,7 +20,9 @@ FAINT = 0.75  # the shade of a hairline crack, looked for only where something h
 MIN_LIT_WIDTH = 0.2  # head widths. What crosses a narrower band is an ordinary defect
 STREAKS = 0.5  # the least share of the head's streaks that still show in a shadow
 ALIKE = 0.6  # the least correlation of the head's profiles on the two sides of a gap
-DISPLACED = 0.16  # head widths by which the two sides of a joint are never out of line
+# In head widths, by which a joint's two sides are never out of line: just at the gap, and beyond
+# the network's looser box, where the running band has room to wander.
+DISPLACED, FAR_DISPLACED = 0.13, 0.16
 SHADOW = 0.33  # the least shade of steel that only has less light on it
 
 Lines = tuple[int, int]
@@ -45,7 +47,9 @@ def find_breaks(
         beside = any(band.top <= j.bottom + 4 and j.top <= band.bottom + 4 for j in joints)
         if beside and (band.shade > 1 or not band.severs):
             continue  # the shine and shade on a joint's rail ends
-        displaced = band.gap <= JOINT_GAP and _is_displaced(profile.view, band.top, band.bottom)
+        displaced = band.gap <= JOINT_GAP and _is_displaced(
+            profile.view, band.top, band.bottom, DISPLACED
+        )
         if band.is_joint and not displaced:
             joints.append(band)
         elif label := BREAK if displaced else _label(band, profile, bed_shows):
@@ -59,11 +63,11 @@ def find_displaced(view: HeadView, marks: list[Lines]) -> list[Patch]:
     return [
         Patch(BREAK, columns.start, top, columns.stop, bottom)
         for top, bottom in marks
-        if _is_displaced(view, top, bottom)
+        if _is_displaced(view, top, bottom, FAR_DISPLACED)
     ]
 
 
-def _is_displaced(view: HeadView, top: int, bottom: int) -> bool:
+def _is_displaced(view: HeadView, top: int, bottom: int, least: float) -> bool:
     """Whether the head before these lines is out of line with the head after them."""
     lines, reach = round(view.unit / 4), round(view.unit / 2)
     if top < lines or bottom + lines > len(view.pixels) or bottom - top > view.unit:
@@ -73,7 +77,7 @@ def _is_displaced(view: HeadView, top: int, bottom: int) -> bool:
     before, after = np.diff(cv2.GaussianBlur(np.sqrt(greys), (11, 1), 0))
     alike = np.correlate(np.pad(before, reach), after)
     alike /= np.linalg.norm(before) * np.linalg.norm(after) + 1e-6
-    far = np.abs(np.arange(-reach, reach + 1)) >= DISPLACED * view.unit
+    far = np.abs(np.arange(-reach, reach + 1)) >= least * view.unit
     return bool(alike[far].max() > max(ALIKE, alike[~far].max() + 0.1))
 
 
