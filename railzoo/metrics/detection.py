@@ -62,6 +62,7 @@ class DetectionScore(Metric):
         rows = [np.empty((0, COLUMNS))]
         for predicted, labelled in zip(preds, target, strict=True):
             true = as_detections(labelled)
+            require_xyxy(true.xyxy)
             is_crowd = _array(labelled.get("iscrowd", np.zeros(len(true)))) > 0
             rows.append(np.array([[NEW_IMAGE, int(labelled.get("index", 0)), 0, 0, 0, 0, 0]]))
             groups = as_detections(predicted), true[~is_crowd], true[is_crowd]
@@ -167,6 +168,16 @@ def as_target(
     both = as_pred(Detections.join([target, crowds]), device)
     is_crowd = torch.arange(len(both["labels"]), device=device) >= len(target)
     return {"boxes": both["boxes"], "labels": both["labels"], "iscrowd": is_crowd.long()}
+
+
+def require_xyxy(boxes: Array | Tensor) -> None:
+    """Raise `InputError` unless each of `boxes` (n, 4) ends at or after its start."""
+    is_sound = (boxes[:, 2:] >= boxes[:, :2]).all(1)  # false for NaN too
+    if not is_sound.all():
+        raise InputError(
+            f"The true box {boxes[~is_sound][0].tolist()} is not (x1, y1, x2, y2) in pixels. "
+            "torchvision.ops.box_convert converts other formats."
+        )
 
 
 def require_labels(labels: Array | Tensor, count: int) -> None:

@@ -1,21 +1,29 @@
 """What every task shares: training steps, the optimiser, scoring and the choice of a threshold."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from contextlib import nullcontext
-from copy import deepcopy
 from functools import partial
 from typing import Any, Literal
 
 import torch
 from torch import Tensor, nn
-from torchmetrics import Metric, MetricCollection
+from torchmetrics import Metric
 
 from railzoo.core.errors import InputError
 from railzoo.metrics import DetectionScore
 from railzoo.metrics.evaluation import Evaluation, OperatingPoint
-from railzoo.tasks.batches import Images, LoaderPosition, split_batch, stacked
+from railzoo.models.network import Network
+from railzoo.tasks.batches import (
+    Images,
+    LoaderPosition,
+    listed_loaders,
+    require_unit_range,
+    split_batch,
+    stacked,
+)
 from railzoo.tasks.carded import CardedModule
 from railzoo.tasks.devices import has_bf16
+from railzoo.tasks.extra_metrics import as_figures, split_metrics
 from railzoo.tasks.hparams import plain_settings
 from railzoo.tasks.schedules import BudgetCosine, follow_budget, schedule_config, spent_share
 
@@ -35,6 +43,9 @@ class Task(CardedModule):
     It logs `train/loss`, and each figure as `val/NAME` or `test/NAME`. `val/accuracy` is the mean
     of the figures in `judged_by`, and `val/fitness` favours later epochs a little.
 
+    Several loaders are scored apart, as `val/NAME/dataloader_idx_N`. The first one also gives the
+    plain names, and chooses the threshold.
+
     Attributes:
         metrics: The `DetectionScore` of the predicted boxes.
         extra_metrics: The other torchmetrics that it was given.
@@ -43,7 +54,7 @@ class Task(CardedModule):
 
     judged_by: tuple[str, ...] = ("mAP50", "mAP50_95")
     operating_point = OperatingPoint()
-    _is_predicting = False
+    _is_predicting = _has_checked_images = False
 
     def __init__(self, settings: dict[str, Any]) -> None:
         """`settings` are the subclass's `locals()`: all its arguments, by name."""
@@ -55,10 +66,11 @@ class Task(CardedModule):
         self.make_optimizer, self.make_scheduler = settings["optimizer"], settings["scheduler"]
         self.lr, self.bf16 = settings["lr"], settings["bf16"]
         self.scheduler_interval = settings["scheduler_interval"]
-        self.make_metrics, self.extra_metrics = _split_metrics(settings["metrics"])
+        self.make_metrics, self.extra_metrics = split_metrics(settings["metrics"])
         self.evaluation: Evaluation | None = None
         self._other_figures: dict[str, float] = {}
-        self._positions: list[LoaderPosition] = []
+        self._positions, self._loader = [LoaderPosition()], 0
+        self._loader_figures: list[dict[str, float]] = []
         self.take_network(settings["network"], settings["classes"], settings["start_from"])
 
     def default_loss(self) -> nn.Module:
@@ -100,12 +112,16 @@ class Task(CardedModule):
     def images_of(self, batch: Any) -> tuple[Images, list[Any]]:
         """As `split_batch`, in the task's own precision."""
         images, rest = split_batch(batch)
+        if not self._has_checked_images and isinstance(self.network, Network):
+            require_unit_range(images)  # once a stage, since a GPU would wait for it
+            self._has_checked_images = True
         if isinstance(images, Tensor):
             return images.to(self.dtype), rest
         return [image.to(self.dtype) for image in images], rest
 
     def on_train_start(self) -> None:
         self.match_loader(self.trainer.train_dataloader)
+        self._has_checked_images = False
         if not self.global_step:
             self.card.scores = {}
 
@@ -159,22 +175,27 @@ class Task(CardedModule):
         self._is_predicting = False
 
     def _follow(self, loaders: Any) -> None:
-        for loader in (loaders := _listed_loaders(loaders)):
+        for loader in (loaders := listed_loaders(loaders)):
             self.match_loader(loader)
         self._positions = [LoaderPosition(loader) for loader in loaders]
+        self._loader_figures, self._has_checked_images = [], False
+        self._begin_loader(0)
+
+    def _begin_loader(self, number: int) -> None:
+        self._loader = number
         for metric in (each for each in self.modules() if isinstance(each, Metric)):
             metric.reset()
 
     def validation_step(self, batch: Any, batch_idx: int = 0, dataloader_idx: int = 0) -> None:
-        """Several loaders are scored as one."""
         self._score(batch, dataloader_idx)
 
     def test_step(self, batch: Any, batch_idx: int = 0, dataloader_idx: int = 0) -> None:
         self._score(batch, dataloader_idx)
 
     def _score(self, batch: Any, dataloader_idx: int) -> None:
+        self._go_to_loader(dataloader_idx)
         images, rest = self.images_of(batch)
-        position = self._positions[dataloader_idx] if self._positions else LoaderPosition()
+        position = self._positions[self._loader]
         if position.source:
             for index in position.take(1):
                 self.score_frame(
@@ -186,19 +207,44 @@ class Task(CardedModule):
     @property
     def scores_frames(self) -> bool:
         """Whether the latest validation or test was on one of railzoo's data sets."""
-        return any(position.source for position in self._positions)
+        return self._positions[self._loader].source is not None
 
-    def on_validation_epoch_end(self) -> None:
-        self._gather()
+    def _go_to_loader(self, number: int) -> None:
+        """Lightning runs loaders in turn, and has no hook between them."""
+        while self._loader < number:
+            self._end_loader()
+            self._begin_loader(self._loader + 1)
+
+    def _end_loader(self) -> None:
+        self._other_figures = self.gather() | as_figures(self.extra_metrics)
+        is_first, is_fitting = not self._loader, self.trainer.state.fn == "fit"
+        if is_first and self.trainer.validating and (is_fitting or self.operating_point):
+            self.choose_threshold()
+        figures = self.figures()
+        if is_first:
+            self._first = figures, self.accuracy(figures)
+        always = {"mAP50": 0.0, "mAP50_95": 0.0, "threshold": self.threshold}
+        self._loader_figures.append((always if self.evaluation else {}) | figures)
+
+    def _end_epoch(self, split: str) -> None:
+        self._go_to_loader(len(self._positions) - 1)
+        self._end_loader()
         if self.trainer.sanity_checking:
             return
-        is_fitting = self.trainer.state.fn == "fit"
-        if is_fitting or self.operating_point:
-            self.choose_threshold()
-        figures = self._log_figures("val")
-        log = partial(self.log, sync_dist=True)
-        log("val/accuracy", accuracy := self.accuracy(figures))
-        if is_fitting:
+        log = partial(self.log, sync_dist=True, add_dataloader_idx=False)
+        for name, value in self._loader_figures[0].items():
+            log(f"{split}/{name}", value, prog_bar=name in ("mAP50", "mIoU"))
+        for number, figures in enumerate(self._loader_figures if self._loader else []):
+            for name, value in figures.items():
+                log(f"{split}/{name}/dataloader_idx_{number}", value)
+
+    def on_validation_epoch_end(self) -> None:
+        self._end_epoch("val")
+        if self.trainer.sanity_checking:
+            return
+        (figures, accuracy), log = self._first, partial(self.log, sync_dist=True)
+        log("val/accuracy", accuracy)
+        if self.trainer.state.fn == "fit":
             self.card.scores = {"val": figures}
             # The bonus must not lift an epoch above a start that was better.
             bonus = LATER_IS_BETTER * spent_share(self.trainer)
@@ -206,14 +252,7 @@ class Task(CardedModule):
             log("val/fitness", accuracy if is_worse else accuracy + bonus)
 
     def on_test_epoch_end(self) -> None:
-        self._gather()
-        self._log_figures("test")
-
-    def _gather(self) -> None:
-        self._other_figures = self.gather()
-        computed = self.extra_metrics.compute() if len(self.extra_metrics) else {}
-        self._other_figures |= {name: float(v) for name, v in computed.items() if v.numel() == 1}
-        self._other_figures.pop("classes", None)  # of MeanAveragePrecision, if there is one only
+        self._end_epoch("test")
 
     def choose_threshold(self) -> None:
         """Set the card's threshold from the latest validation."""
@@ -237,14 +276,7 @@ class Task(CardedModule):
 
     def accuracy(self, figures: Mapping[str, float]) -> float:
         """The one figure that epochs are compared by."""
-        return sum(figures.get(name, 0) for name in self.judged_by) / len(self.judged_by)
-
-    def _log_figures(self, split: str) -> dict[str, float]:
-        figures = self.figures()
-        always = {"mAP50": 0.0, "mAP50_95": 0.0, "threshold": self.threshold}
-        for name, value in ((always if self.evaluation else {}) | figures).items():
-            self.log(f"{split}/{name}", value, prog_bar=name in ("mAP50", "mIoU"), sync_dist=True)
-        return figures
+        return sum(figures.get(name, 0) for name in self.judged_by) / max(1, len(self.judged_by))
 
     def configure_optimizers(self) -> Any:
         frozen = {id(weight) for weight in getattr(self, "segmenter", nn.Identity()).parameters()}
@@ -270,25 +302,3 @@ class Task(CardedModule):
         if isinstance(scheduler, BudgetCosine):
             follow_budget(scheduler, self.trainer, self.lr)
         super().lr_scheduler_step(scheduler, metric)
-
-
-def _listed_loaders(loaders: Any) -> list[Any]:
-    """What a Trainer was given: one loader, or a list or dict of them. A list of batches is one."""
-    several = list(loaders.values()) if isinstance(loaders, Mapping) else loaders
-    is_several = isinstance(several, Sequence) and all(hasattr(each, "dataset") for each in several)
-    return list(several) if is_several else [loaders]
-
-
-def _split_metrics(given: Any) -> tuple[Any, MetricCollection]:
-    """What makes the `DetectionScore` from the class names, and copies of all other metrics."""
-    if isinstance(given, MetricCollection | Mapping):
-        return DetectionScore, MetricCollection(deepcopy(dict(given.items())), compute_groups=False)
-    make, others = DetectionScore, []
-    for each in given if isinstance(given, Sequence) else [given]:
-        if type(each) is DetectionScore:
-            make = partial(DetectionScore, rule=each.rule, level=each.level)  # type: ignore[assignment]
-        elif isinstance(each, Metric):
-            others.append(deepcopy(each))
-        elif each is not None:
-            make = each
-    return make, MetricCollection(others, compute_groups=False)

@@ -14,6 +14,7 @@ from railzoo.models.network import as_float
 
 Images = Tensor | list[Tensor]  # (n, channels, h, w), or a list of (channels, h, w) of any sizes
 IMAGE_KEYS = ("images", "image")
+UNIT_RANGE = (-0.75, 2.0)  # with room for added noise, but not for a shift to -1
 
 
 def split_batch(batch: Any) -> tuple[Images, list[Any]]:
@@ -38,6 +39,16 @@ def split_batch(batch: Any) -> tuple[Images, list[Any]]:
     )
 
 
+def require_unit_range(images: Images) -> None:
+    """Raise `InputError` for images that run to 255, or that were normalised."""
+    for low, high in (each.aminmax() for each in same_sized(images) if each.numel()):
+        if not UNIT_RANGE[0] <= low <= high <= UNIT_RANGE[1]:
+            raise InputError(
+                f"Pixels run from {low:.3g} to {high:.3g}, but railzoo's networks take floats from "
+                "0 to 1 and normalise them. Divide by 255, or remove Normalize from the transforms."
+            )
+
+
 def stacked(items: Tensor | Sequence[Tensor], fill: float | None = None) -> Tensor:
     """Images or class maps as one tensor, padded below and right with `fill` or their mean."""
     if isinstance(items, Tensor):
@@ -54,6 +65,13 @@ def stacked(items: Tensor | Sequence[Tensor], fill: float | None = None) -> Tens
 def same_sized(images: Images) -> list[Tensor]:
     """As batches that need no padding, which would change what is predicted."""
     return [images] if isinstance(images, Tensor) else [image[None] for image in images]
+
+
+def listed_loaders(loaders: Any) -> list[Any]:
+    """What a Trainer was given: one loader, or a list or dict of them. A list of batches is one."""
+    several = list(loaders.values()) if isinstance(loaders, Mapping) else loaders
+    is_several = isinstance(several, Sequence) and all(hasattr(each, "dataset") for each in several)
+    return list(several) if is_several else [loaders]
 
 
 class LoaderPosition:

@@ -1,5 +1,7 @@
 """The half of a task that keeps its network, its card and its data in step."""
 
+import multiprocessing
+from collections.abc import Mapping
 from copy import deepcopy
 from dataclasses import replace
 from pathlib import Path
@@ -42,6 +44,7 @@ class CardedModule(LightningModule):
     background = 0  # how many of the network's classes come before the card's
     network: Any
     card: Any
+    _hands_card_back = False
 
     def take_network(self, network: Any, classes: Any, start_from: str | None) -> None:
         """The last step of a constructor. `network` is a module, or a factory for one."""
@@ -238,6 +241,30 @@ class CardedModule(LightningModule):
         stored = checkpoint["state_dict"]
         own = self.state_dict()
         checkpoint["state_dict"] = {name: stored.get(name, value) for name, value in own.items()}
+
+    def teardown(self, stage: str) -> None:
+        is_worker = self.trainer.world_size > 1 and multiprocessing.parent_process() is not None
+        self._hands_card_back = stage == "fit" and is_worker and hasattr(self, "card")
+
+    def state_dict(self, *args: Any, **kwargs: Any) -> Any:
+        """The weights; and once, after a `fit` in a spawned or forked worker, the card too.
+
+        That state dict is all that Lightning hands back to the caller's task, as in a notebook.
+        """
+        state = super().state_dict(*args, **kwargs)
+        if self._hands_card_back:
+            self.on_save_checkpoint(state)
+            self._hands_card_back = False
+        return state
+
+    def load_state_dict(self, state_dict: Mapping[str, Any], *args: Any, **kwargs: Any) -> Any:
+        """Takes the card too, if `state_dict` has one."""
+        if CARD_KEY in state_dict:
+            entry = state_dict[CARD_KEY]
+            state_dict = {name: value for name, value in state_dict.items() if name != CARD_KEY}
+            stored = {CARD_KEY: entry, "state_dict": state_dict}
+            self.restore(unpack_checkpoint(stored, Path("the worker's model")))
+        return super().load_state_dict(state_dict, *args, **kwargs)
 
     @classmethod
     def load_from_checkpoint(  # type: ignore[override]

@@ -20,6 +20,7 @@ from railzoo.data.mask_dataset import MaskDataset
 from railzoo.losses import NameAndCondition
 from railzoo.metrics import DetectionScore, PartAccuracy
 from railzoo.metrics.detection import require_labels
+from railzoo.models import PartClassifier
 from railzoo.models.checkpoint import Checkpoint, checkpoint_entry, read_checkpoint
 from railzoo.models.factory import ClassifierFactory
 from railzoo.models.network import class_count
@@ -55,14 +56,14 @@ class ClassificationTask(PartTask):
         start_from: A run, a checkpoint, or `shipped`, whose weights training starts from.
         bf16: Train in bfloat16 where the processor has it, and score in float32. `railzoo fit` does
             so by default, unless the Trainer is given a precision.
-        fault_rate: The share of faulty parts in service, which assert scores are calibrated for.
+        fault_rate: The share of faulty parts in service, which scores are calibrated for.
         min_confidence: Below this mean confidence, inspection calls a site unfamiliar.
         lr: Replaces the optimiser's learning rate. `Tuner.lr_find` sets it.
         scheduler_interval: By default `step` for `BudgetCosine`, `OneCycleLR` and `CyclicLR`.
         classes: The names of labels 1 and up. By default the segmenter's or the DataModule's.
     """
 
-    kind, data_type = "classification", TripletData
+    kind, data_type, network_type = "classification", TripletData, PartClassifier
 
     def __init__(
         self,

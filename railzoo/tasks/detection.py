@@ -17,7 +17,7 @@ from railzoo.data import DetectionData
 from railzoo.data.rail_frames import Frame
 from railzoo.losses import DetectionLoss, default_loss
 from railzoo.metrics import DetectionScore
-from railzoo.metrics.detection import as_pred, as_target, require_labels
+from railzoo.metrics.detection import as_pred, as_target, require_labels, require_xyxy
 from railzoo.metrics.evaluation import OperatingPoint
 from railzoo.models import Detector
 from railzoo.models.detector import USUAL_BOXES, USUAL_SIDE
@@ -147,6 +147,7 @@ class DetectionTask(Task):
             for target in given
         ]
         require_labels(torch.cat([each["labels"] for each in targets]), self.network.num_classes)
+        require_xyxy(torch.cat([each["boxes"] for each in targets]))
         return targets
 
     def loss_terms(self, images: Tensor, targets: Targets) -> Any:

@@ -12,21 +12,29 @@ from railzoo.core.masks import PICTURE_WIDTH, Parts
 from railzoo.data.mask_dataset import MaskDataset
 from railzoo.metrics import MaskIoU
 from railzoo.metrics.detection import as_pred, as_target
+from railzoo.models.network import Network
 from railzoo.tasks.base import Task
 
 
 class PartTask(Task):
     """On railzoo's data sets both are scored from the image to the named parts, as boxes too.
 
-    A subclass gives `segment`.
+    A subclass gives `network_type` and `segment`.
 
     Attributes:
         pixels: The `MaskIoU` of the predicted class maps.
     """
 
     background = 1
+    network_type: type[Network]  # of railzoo's own; any other module is taken as it is
 
     def __init__(self, settings: dict[str, Any]) -> None:
+        network = settings["network"]
+        if isinstance(network, Network) and not isinstance(network, self.network_type):
+            raise InputError(
+                f"{type(self).__name__} needs a {self.network_type.__name__}, which "
+                f"{type(network).__name__} is not. Choose another task, or another network."
+            )
         self.min_confidence = settings["min_confidence"]
         if not 0 <= (self.min_confidence or 0) <= 1:
             raise InputError(f"--model.min_confidence runs from 0 to 1, not {self.min_confidence}.")

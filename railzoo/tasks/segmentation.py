@@ -55,7 +55,7 @@ class SegmentationTask(PartTask):
         classes: The names of classes 1 and up. By default the DataModule's.
     """
 
-    kind, data_type = "segmentation", SegmentationData
+    kind, data_type, network_type = "segmentation", SegmentationData, Segmenter
 
     def __init__(
         self,
@@ -103,10 +103,8 @@ class SegmentationTask(PartTask):
         return [mask.masked_fill(mask < 0, IGNORED) if mask.min() < 0 else mask for mask in masks]
 
     def logits(self, images: Tensor) -> Tensor:
-        outputs = self.network(images)
-        logits: Tensor = (
-            outputs["out"] if isinstance(outputs, Mapping) else outputs
-        )  # torchvision's
+        outputs = self.network(images)  # torchvision's segmenters give a dict
+        logits: Tensor = outputs["out"] if isinstance(outputs, Mapping) else outputs
         return logits
 
     def training_step(self, batch: Any, batch_idx: int = 0) -> Tensor:

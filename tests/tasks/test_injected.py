@@ -9,13 +9,16 @@ import pytest
 import segmentation_models_pytorch as smp
 import torch
 from torch import nn
-from torchmetrics import Accuracy, JaccardIndex
+from torch.utils.data import DataLoader
+from torchmetrics import Accuracy, ConfusionMatrix, JaccardIndex
 from torchmetrics.detection import MeanAveragePrecision
 
 import railzoo
+from railzoo.core.detections import Detections
+from railzoo.metrics import DetectionScore
 from railzoo.models import Neck
 from railzoo.tasks import ClassificationTask, DetectionTask, SegmentationTask
-from tests.own_loaders import KINDS, PLAIN, loader_of, task_of, trainer_of
+from tests.own_loaders import KINDS, PLAIN, loader_of, network_of, task_of, trainer_of
 
 
 class Finest(Neck):
@@ -92,8 +95,17 @@ def injected_metrics():
     }
 
 
+def fit_as_in_a_notebook(folder):
+    task, trainer = task_of("detection"), trainer_of(folder, devices=2, strategy="ddp_fork")
+    trainer.fit(task, loader_of("detection"), loader_of("detection"))
+    assert task.threshold == pytest.approx(trainer.callback_metrics["val/threshold"])
+    assert task.card.training["crops_seen"] == 16
+
+
 def fit_and_test_on_two_processes(folder):
     """Five images, so that the sampler repeats one."""
+    if "LOCAL_RANK" not in os.environ:
+        fit_as_in_a_notebook(folder)
     injected = injected_metrics()
     tasks = {kind: task_of(kind, metrics=metric, lr=0.02) for kind, metric in injected.items()}
     tasks["contours"] = SegmentationTask(
@@ -121,3 +133,36 @@ def test_two_processes_score_what_one_does(tmp_path):
         task = task_type.load_from_checkpoint(tmp_path / f"{name}.ckpt", **given)
         (alone,) = trainer_of(tmp_path).test(task, loader_of(task.kind, 5, 2), verbose=False)
         assert json.loads((tmp_path / f"{name}.json").read_text()) == pytest.approx(alone, abs=1e-5)
+
+
+def test_a_metric_with_a_value_for_each_class_is_logged_by_label(tmp_path):
+    by_class = JaccardIndex("multiclass", num_classes=3, average=None)
+    table = ConfusionMatrix("multiclass", num_classes=3)
+    task = task_of("segmentation", metrics={"jaccard": by_class, "table": table})
+    with pytest.warns(UserWarning, match="table is a table or a curve"):
+        (logged,) = trainer_of(tmp_path).test(task, loader_of("segmentation"), verbose=False)
+    expected = task.extra_metrics.compute()["jaccard"].tolist()
+    assert [logged[f"test/jaccard/{label}"] for label in range(3)] == expected
+    assert logged["test/jaccard/1"] == pytest.approx(logged["test/IoU/1"])
+
+
+def test_map_by_class_is_named_by_the_labels_that_were_met(tmp_path):
+    task = DetectionTask(
+        network_of("detection", 3), metrics=MeanAveragePrecision(class_metrics=True)
+    )
+    task.detect = lambda images: [Detections.of() for _ in images]
+    images, targets = next(iter(loader_of("detection")))
+    batch = images, [target | {"labels": 1 + target["labels"]} for target in targets]
+    loader = DataLoader([batch], None, collate_fn=tuple)
+    (logged,) = trainer_of(tmp_path).test(task, loader, verbose=False)
+    by_class = [name for name in logged if "map_per_class" in name]
+    assert by_class == ["test/map_per_class/1", "test/map_per_class/2"]
+
+
+@pytest.mark.parametrize("box", [[20.0, 20, 8, 8], [2, 2, float("nan"), 8]])
+def test_a_true_box_that_is_not_xyxy_is_refused(box):
+    target = [{"boxes": torch.tensor([box]), "labels": torch.tensor([0])}]
+    with pytest.raises(railzoo.InputError, match="x1, y1, x2, y2"):
+        task_of("detection").training_step((torch.rand(1, 3, 32, 32), target))
+    with pytest.raises(railzoo.InputError, match="x1, y1, x2, y2"):
+        DetectionScore(1).update(target, target)

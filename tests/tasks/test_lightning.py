@@ -18,6 +18,7 @@ from lightning.pytorch.tuner import Tuner
 from torch.optim.lr_scheduler import OneCycleLR, StepLR
 from torch.utils.data import DataLoader, IterableDataset
 
+from railzoo.core.errors import InputError
 from railzoo.tasks import Muon
 from tests.own_loaders import KINDS, figure_of, items_of, loader_of, task_of, trainer_of
 
@@ -176,3 +177,32 @@ def test_a_label_past_the_last_class_is_named(kind, tmp_path):
     loader = DataLoader(items, 2, collate_fn=loader_of(kind).collate_fn)
     with pytest.raises(ValueError, match=r"Labels run from . to 3"):
         trainer_of(tmp_path).fit(task_of(kind), loader)
+
+
+def test_several_loaders_are_scored_apart_and_the_first_chooses(kind, tmp_path):
+    task, name = task_of(kind, lr=0.02, optimizer=Muon), figure_of(kind)
+    blank = [(0 * image, target) for image, target in items_of(kind, 4)]
+    loaders = [loader_of(kind, 4), DataLoader(blank, 4, collate_fn=loader_of(kind).collate_fn)]
+    trainer = trainer_of(tmp_path, max_epochs=4, check_val_every_n_epoch=4)
+    trainer.fit(task, loader_of(kind, 64), loaders)
+    logged = {key: float(value) for key, value in trainer.callback_metrics.items()}
+    alone = [trainer.test(task, each, verbose=False)[0][f"test/{name}"] for each in loaders]
+    assert alone[0] > alone[1]
+    assert [logged[f"val/{name}/dataloader_idx_{n}"] for n in (0, 1)] == alone
+    assert logged[f"val/{name}"] == alone[0] == pytest.approx(task.card.scores["val"][name])
+
+
+@pytest.mark.parametrize("scaled", [lambda x: 255 * x, lambda x: (x - 0.45) / 0.23])
+def test_images_that_do_not_run_from_0_to_1_are_refused(kind, scaled, tmp_path):
+    items = [(scaled(image), target) for image, target in items_of(kind, 2)]
+    loader, task = DataLoader(items, 2, collate_fn=loader_of(kind).collate_fn), task_of(kind)
+    trainer_of(tmp_path).predict(task, loader_of(kind, 2))
+    for stage in ("fit", "test", "predict"):
+        with pytest.raises(InputError, match="floats from 0 to 1"):
+            getattr(trainer_of(tmp_path), stage)(task, loader)
+
+
+def test_a_network_of_another_kind_is_named(kind):
+    for other in KINDS.keys() - {kind}:
+        with pytest.raises(InputError, match=type(network := task_of(other).network).__name__):
+            KINDS[kind][0](network)
