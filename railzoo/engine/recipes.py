@@ -13,7 +13,7 @@ import yaml
 from jsonargparse import ActionYesNo
 from lightning import LightningDataModule, LightningModule, Trainer
 from lightning.fabric.utilities.exceptions import MisconfigurationException
-from lightning.pytorch.callbacks import Timer
+from lightning.pytorch.callbacks import Checkpoint, ProgressBar, Timer
 from lightning.pytorch.cli import LightningArgumentParser, LightningCLI
 
 from railzoo.annotations.folds import Fold
@@ -38,6 +38,8 @@ TRAINER_DEFAULTS = {
     "num_sanity_val_steps": 0,
     "use_distributed_sampler": False,  # the DataModules share frames out without padding
 }
+# A Trainer refuses these callbacks unless their switch, which is off above, is on.
+SWITCHED_OFF = {Checkpoint: "enable_checkpointing", ProgressBar: "enable_progress_bar"}
 
 
 @dataclass
@@ -154,10 +156,11 @@ class Recipe(LightningCLI):
             kwargs["max_steps"] = steps if given.max_steps == -1 else min(steps, given.max_steps)
             if given.limit_train_batches is None:
                 kwargs["limit_train_batches"] = -(-batches // VALIDATIONS)
-        plugins = given.plugins if isinstance(given.plugins, list) else [given.plugins]
-        return super().instantiate_trainer(
-            plugins=[*filter(None, plugins), AtomicCheckpointIO()], **kwargs
-        )
+        for kind, switch in SWITCHED_OFF.items():
+            if any(isinstance(callback, kind) for callback in _listed(given.callbacks)):
+                kwargs[switch] = True
+        plugins = [*_listed(given.plugins), AtomicCheckpointIO()]
+        return super().instantiate_trainer(plugins=plugins, **kwargs)
 
     def resolved(self) -> str:
         """Every setting as YAML, which repeats the run from any folder."""
@@ -170,6 +173,10 @@ class Recipe(LightningCLI):
     def settings(self) -> dict[str, Any]:
         """Every setting by its dotted name."""
         return flattened(yaml.safe_load(self.resolved()))
+
+
+def _listed(given: Any) -> list[Any]:
+    return given if isinstance(given, list) else [given] if given else []
 
 
 def _with_bases(layer: Layer) -> Sequence[Layer]:

@@ -194,3 +194,18 @@ def test_a_call_leaves_the_process_as_it_was_and_names_unused_flags(run, capsys,
     assert "Not used, since the model is trained already: --data.scale." in capsys.readouterr().err
     assert torch.equal(torch.get_rng_state(), state)
     assert (sys.path, dict(os.environ)) == (path, environment)
+
+
+def test_a_recipe_may_bring_its_own_checkpoints_bar_and_logger(tiny_set, tmp_path):
+    def stock(path, **arguments):
+        return {"class_path": f"lightning.pytorch.{path}", "init_args": arguments}
+
+    saver = stock("callbacks.ModelCheckpoint", dirpath=str(tmp_path), filename="mine")
+    own = {
+        "trainer.callbacks": [saver, stock("callbacks.TQDMProgressBar")],
+        "trainer.logger": stock("loggers.CSVLogger", save_dir=str(tmp_path), name="log"),
+    }
+    run = railzoo.fit("rail/fast", tiny_set, tmp_path / "run", BRIEF | own)
+    assert sorted(path.name for path in run.glob("checkpoints/*")) == ["best.ckpt", "last.ckpt"]
+    assert railzoo.load(tmp_path / "mine.ckpt").card.classes == railzoo.load(run).card.classes
+    assert "val/mAP50" in rows_of(tmp_path / "log/version_0/metrics.csv")[0]
