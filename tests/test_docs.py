@@ -82,8 +82,10 @@ def test_bogies(workplace):
 
 
 def test_comparing(workplace):
+    Path("predictions.json").symlink_to("comparison/jobs/rail-fast-0/predictions.json")
     for words in commands("comparing.md"):
         assert main([*words, "--max_images=24"]) == 0, words
+    assert Path("scored/mistakes.png").is_file()
     assert Path("sweep/comparison.html").is_file()
 
 
