@@ -26,67 +26,67 @@ NO_PART = 0.07  # share of triplets whose mask is a stray patch
 class _PartItems(Dataset[Any]):
     """`count` fresh items an epoch. Rare classes and faults are visited more than their share."""
 
-    def __init__(self, scenes: MaskDataset, augment: BogieAugment, count: int) -> None:
-        self.scenes, self.augment, self.count = scenes, augment, count
-        labels = [s.target.labels[scenes.is_part[s.target.labels]] for s in scenes.samples]
-        self.owners = np.repeat(np.arange(len(scenes)), list(map(len, labels)))
+    def __init__(self, dataset: MaskDataset, augment: BogieAugment, count: int) -> None:
+        self.dataset, self.augment, self.count = dataset, augment, count
+        labels = [s.target.labels[dataset.is_part[s.target.labels]] for s in dataset.samples]
+        self.owners = np.repeat(np.arange(len(dataset)), list(map(len, labels)))
         self.labels = np.concatenate(labels)
         odds = np.bincount(self.labels)[self.labels] ** -0.5
-        faulty = scenes.condition_of[self.labels] > 0
+        faulty = dataset.condition_of[self.labels] > 0
         if faulty.any() and not faulty.all():
             share = FAULTY * min(1, faulty.sum() / 100)
             odds[faulty] *= share / (1 - share) * odds[~faulty].sum() / odds[faulty].sum()
         self.odds = np.cumsum(odds)
-        self.can_add = all(name in scenes.classes for name in NOT_PARTS)
+        self.can_add = all(name in dataset.classes for name in NOT_PARTS)
 
     def __len__(self) -> int:
         return self.count
 
     def draw(self, rng: np.random.Generator) -> tuple[int, int]:
-        """A picture, and a part in it."""
+        """An image, and a part in it."""
         while True:
             drawn = np.searchsorted(self.odds, rng.random() * self.odds[-1])
-            scene, label = self.scenes[self.owners[drawn]], self.labels[drawn]
-            alike = scene.parts.boxes.labels == self.scenes.label_of[label]
-            alike &= scene.conditions == self.scenes.condition_of[label]
+            sample, label = self.dataset[self.owners[drawn]], self.labels[drawn]
+            alike = sample.parts.boxes.labels == self.dataset.label_of[label]
+            alike &= sample.conditions == self.dataset.condition_of[label]
             if alike.any():
                 return self.owners[drawn], rng.choice(np.flatnonzero(alike))
 
-    def may_edit(self, scene: MaskSample, part: int, rng: np.random.Generator) -> bool:
-        name = self.scenes.classes[scene.parts.boxes.labels[part]]
-        return rng.random() < self.augment.edits and not scene.conditions[part] and name != FOREIGN
+    def may_edit(self, sample: MaskSample, part: int, rng: np.random.Generator) -> bool:
+        name = self.dataset.classes[sample.parts.boxes.labels[part]]
+        return rng.random() < self.augment.edits and not sample.conditions[part] and name != FOREIGN
 
 
 class MaskCrops(_PartItems):
     """A crop (height, width, 3) and its class map."""
 
     def __init__(
-        self, scenes: MaskDataset, augment: BogieAugment, count: int, size: tuple[int, int]
+        self, dataset: MaskDataset, augment: BogieAugment, count: int, size: tuple[int, int]
     ) -> None:
-        super().__init__(scenes, augment, count)
+        super().__init__(dataset, augment, count)
         self.size = size
 
     def __getitem__(self, index: int) -> tuple[Array, Array]:
         rng = item_rng(index)
         if rng.random() < ON_A_PART:
             owner, part = self.draw(rng)
-            scene = self.scenes[owner]
-            middle = scene.parts.boxes.centres[part] + rng.uniform(-0.35, 0.35, 2) * self.size
-            if self.may_edit(scene, part, rng):
+            sample = self.dataset[owner]
+            middle = sample.parts.boxes.centres[part] + rng.uniform(-0.35, 0.35, 2) * self.size
+            if self.may_edit(sample, part, rng):
                 edits: list[Edit] = ["cut", "removal", "harmless", "cover", "object"]
                 edit = edits[rng.integers(5 if self.can_add else 3)]
-                scene = edited(scene, part, edit, self.scenes.classes, rng)
+                sample = edited(sample, part, edit, self.dataset.classes, rng)
         else:
-            scene = self.scenes[rng.integers(len(self.scenes))]
-            middle = rng.random(2) * scene.class_map.shape[::-1]
-        return self.augment.crop(scene, middle, self.size, rng)
+            sample = self.dataset[rng.integers(len(self.dataset))]
+            middle = rng.random(2) * sample.class_map.shape[::-1]
+        return self.augment.crop(sample, middle, self.size, rng)
 
 
 class Triplets(_PartItems):
     """A triplet, its part's class counted from 1 (0 is no part), and its condition."""
 
-    def __init__(self, scenes: MaskDataset, augment: BogieAugment, count: int) -> None:
-        super().__init__(scenes, augment, count)
+    def __init__(self, dataset: MaskDataset, augment: BogieAugment, count: int) -> None:
+        super().__init__(dataset, augment, count)
         self._neighbours: dict[int, list[list[Array]]] = {}
 
     def __getitem__(self, index: int) -> tuple[Array, int, int]:
@@ -94,29 +94,29 @@ class Triplets(_PartItems):
 
     def item(self, rng: np.random.Generator) -> tuple[Array, int, int]:
         owner, part = self.draw(rng)
-        scene, scenes = self.scenes[owner], self.scenes
+        sample, dataset = self.dataset[owner], self.dataset
         if owner not in self._neighbours:
-            others = [None if n is None else scenes[n].parts for n in scenes.neighbours(owner)]
-            self._neighbours[owner] = neighbour_masks(scene.parts, others, scenes.width)
-        neighbours, box = self._neighbours[owner][part], scene.parts.boxes.xyxy[part]
-        name, whole = 1 + scene.parts.boxes.labels[part], scene.parts.masks[part]
-        if self.may_edit(scene, part, rng):
+            others = [None if n is None else dataset[n].parts for n in dataset.neighbours(owner)]
+            self._neighbours[owner] = neighbour_masks(sample.parts, others, dataset.width)
+        neighbours, box = self._neighbours[owner][part], sample.parts.boxes.xyxy[part]
+        name, whole = 1 + sample.parts.boxes.labels[part], sample.parts.masks[part]
+        if self.may_edit(sample, part, rng):
             after = edited(
-                scene, part, "cut" if rng.random() < 0.5 else "harmless", scenes.classes, rng
+                sample, part, "cut" if rng.random() < 0.5 else "harmless", dataset.classes, rng
             )
-            scene = after if len(after.parts) == len(scene.parts) else scene
-        # A segmenter may bridge a break, or leave a gap in a sound part: the picture must decide.
-        mask = whole if rng.random() < 0.3 else scene.parts.masks[part]
-        condition = scene.conditions[part]
+            sample = after if len(after.parts) == len(sample.parts) else sample
+        # A segmenter may bridge a break, or leave a gap in a sound part: the image must decide.
+        mask = whole if rng.random() < 0.3 else sample.parts.masks[part]
+        condition = sample.conditions[part]
         if mask is not whole or rng.random() < 0.3:
             neighbours = [mask, mask]
         if rng.random() < NO_PART:
-            box, mask = _stray(scene, box, rng)
+            box, mask = _stray(sample, box, rng)
             neighbours, name, condition = [mask, mask], 0, 0
         sides = box[2:] - box[:2]
         most = 0.2 * sides.min()
         jitter = rng.normal(0, 0.4 + 0.01 * np.tile(sides, 2)).clip(-most, most)
-        crop = triplet(scene.image, box + jitter, mask, neighbours)
+        crop = triplet(sample.image, box + jitter, mask, neighbours)
         crop[:3] = self.augment.relight(cv2.merge(list(crop[:3])), rng).transpose(2, 0, 1)
         _roughen(crop[3:], rng)
         across, down = self.augment.flips(rng)
@@ -134,11 +134,11 @@ def collate_triplets(items: Sequence[tuple[Array, int, int]]) -> tuple[Tensor, d
     return torch.from_numpy(np.stack(crops)).float().div_(255), targets
 
 
-def _stray(scene: MaskSample, near: Array, rng: np.random.Generator) -> tuple[Array, Array]:
+def _stray(sample: MaskSample, near: Array, rng: np.random.Generator) -> tuple[Array, Array]:
     """A small oval, as a segmenter leaves by mistake."""
     width, height = rng.integers(4, 22, 2).tolist()
     corner = (rng.uniform(near[:2], near[2:]) + rng.normal(0, 25, 2)).clip(
-        0, scene.class_map.shape[::-1]
+        0, sample.class_map.shape[::-1]
     )
     mask = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (width, height))
     return np.r_[corner, corner + np.array([width, height])], mask

@@ -19,7 +19,7 @@ from railzoo.data.mask_dataset import MaskDataset
 from railzoo.data.part_crops import MaskCrops, Triplets, collate_masks, collate_triplets
 from railzoo.data.scored_sets import ScoredMasks, ScoredSet, ScoredTriplets
 
-MAX_SPEC_PICTURES = 600
+MAX_SPEC_IMAGES = 600
 PARTS_PER_IMAGE = 16
 
 
@@ -75,7 +75,7 @@ class SegmentationData(LabelledData):
             )
         self.width, self.crop, self.epoch_images = width, crop, epoch_images
         self.augment, self.noise = augment or BogieAugment(), (frame_noise, input_noise)
-        self._scenes: dict[str, MaskDataset] = {}
+        self._datasets: dict[str, MaskDataset] = {}
 
     @property
     def num_classes(self) -> int:
@@ -108,25 +108,25 @@ class SegmentationData(LabelledData):
         if len(classes) >= IGNORED:
             raise InputError(f"{self.root}: {len(classes)} classes; the limit is {IGNORED - 1}.")
         split = next(split for split in SPLITS if self.labelled.split(split))
-        scenes = self._open(split, classes, width)
-        chosen = np.random.default_rng(0).permutation(len(scenes))[:MAX_SPEC_PICTURES]
-        parts = [scenes[index].parts for index in np.sort(chosen)]
+        dataset = self._open(split, classes, width)
+        chosen = np.random.default_rng(0).permutation(len(dataset))[:MAX_SPEC_IMAGES]
+        parts = [dataset[index].parts for index in np.sort(chosen)]
         fixed = [p.boxes[np.array(classes)[p.boxes.labels] != FOREIGN] for p in parts]
         layouts = learn_layouts(fixed, width, classes)
         spec = PartSpec(classes, width, fit_shapes(parts, len(classes)), layouts)
-        self.spec, self._scenes = spec, {split: scenes}
+        self.spec, self._datasets = spec, {split: dataset}
         return spec
 
     def set_spec(self, spec: PartSpec) -> None:
         if not ("spec" in vars(self) and self.spec.fits(spec)):
-            self._scenes = {}
+            self._datasets = {}
         self.spec = spec
 
     def frames(self, split: str) -> MaskDataset:
         spec = self.spec
-        if split not in self._scenes:
-            self._scenes[split] = self._open(split, spec.classes, spec.width)
-        return self._scenes[split]
+        if split not in self._datasets:
+            self._datasets[split] = self._open(split, spec.classes, spec.width)
+        return self._datasets[split]
 
     def _open(self, split: str, classes: list[str], width: int) -> MaskDataset:
         noise = (0, 0) if split == "train" else self.noise

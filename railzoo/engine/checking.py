@@ -30,9 +30,9 @@ from railzoo.report.plots import Example, plot_samples
 log = logging.getLogger(__name__)
 
 CHECK_FORMAT = 1
-SHEET_STRIPS, SHEET_PICTURES, NAMED = 16, 8, 5
+SHEET_STRIPS, SHEET_IMAGES, NAMED = 16, 8, 5
 MAX_RAIL_HEADS = 4  # labels that need a strip of more head widths are of something else
-PRINT_SIDE, SAME_PICTURE = 32, 0.97  # a thumbnail's side, and the correlation of copies
+PRINT_SIDE, SAME_IMAGE = 32, 0.97  # a thumbnail's side, and the correlation of copies
 
 
 @dataclass(frozen=True)
@@ -98,7 +98,7 @@ def check_data(
         "problems": problems,
     }
     shown = [s for s, each in zip(samples, seen, strict=True) if len(s.target) and not each.problem]
-    draw, count = (_outlined, SHEET_PICTURES) if bogies else (partial(_on_rail, plan), SHEET_STRIPS)
+    draw, count = (_outlined, SHEET_IMAGES) if bogies else (partial(_on_rail, plan), SHEET_STRIPS)
     examples = list(map(draw, shown[:: max(1, len(shown) // count)][:count]))
     plot_samples(
         examples, labelled.classes, folder / "labels.png", "Labels, as the network sees them"
@@ -159,7 +159,7 @@ def _duplicates(samples: list[Sample], seen: list[_Seen]) -> list[str]:
         pairs += [
             (own, row.argmax())
             for own, row in zip(chunk, alike, strict=True)
-            if row.max() > SAME_PICTURE
+            if row.max() > SAME_IMAGE
         ]
     return [f"{samples[usable[a]].image} = {samples[usable[b]].image}" for a, b in pairs]
 

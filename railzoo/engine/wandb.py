@@ -115,7 +115,7 @@ def _model_artifact(checkpoint: Path, name: str) -> Any:
 def _image(example: Example, classes: Sequence[str]) -> Any:
     import wandb
 
-    def boxes(found: Detections) -> dict[str, Any]:
+    def boxes(detections: Detections) -> dict[str, Any]:
         data = [
             {
                 "position": dict(zip(("minX", "minY", "maxX", "maxY"), box, strict=True)),
@@ -124,7 +124,10 @@ def _image(example: Example, classes: Sequence[str]) -> Any:
                 "scores": {"score": score},
             }
             for box, label, score in zip(
-                found.xyxy.tolist(), found.labels.tolist(), found.scores.tolist(), strict=True
+                detections.xyxy.tolist(),
+                detections.labels.tolist(),
+                detections.scores.tolist(),
+                strict=True,
             )
         ]
         return {"box_data": data, "class_labels": names}
@@ -134,5 +137,5 @@ def _image(example: Example, classes: Sequence[str]) -> Any:
         key: {"mask_data": class_map, "class_labels": names}
         for key, class_map in zip(("labelled", "found"), example.maps or (), strict=False)
     }
-    both = {"labelled": boxes(example.target), "found": boxes(example.found)}
+    both = {"labelled": boxes(example.target), "found": boxes(example.preds)}
     return wandb.Image(example.pixels, caption=example.name, boxes=both, masks=masks or None)

@@ -29,11 +29,11 @@ def selective_search(grey: np.ndarray, count: int) -> np.ndarray:
     stretched = cv2.normalize(np.sqrt(grey, dtype=np.float32), grey.copy(), 0, 255, 32, cv2.CV_8U)
     search.setBaseImage(cv2.cvtColor(stretched, cv2.COLOR_GRAY2BGR))
     search.switchToSingleStrategy(40, 0.6)
-    found = np.unique(search.process(), axis=0)  # sorted, since OpenCV ranks them at random
-    found = found[np.argsort(found[:, 2] * found[:, 3], kind="stable")]
-    found = found[np.linspace(0, len(found) - 1, min(count, len(found))).astype(int)]
+    regions = np.unique(search.process(), axis=0)  # sorted, since OpenCV ranks them at random
+    regions = regions[np.argsort(regions[:, 2] * regions[:, 3], kind="stable")]
+    regions = regions[np.linspace(0, len(regions) - 1, min(count, len(regions))).astype(int)]
     boxes = np.zeros((count, 4), np.float32)
-    boxes[: len(found)] = np.hstack([found[:, :2], found[:, :2] + found[:, 2:]])
+    boxes[: len(regions)] = np.hstack([regions[:, :2], regions[:, :2] + regions[:, 2:]])
     return boxes
 
 

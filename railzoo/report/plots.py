@@ -29,7 +29,7 @@ class Example:
     name: str
     pixels: Array
     target: Detections
-    found: Detections
+    preds: Detections
     maps: tuple[Array, Array] | None = None  # the true class map and the found one
 
 
@@ -141,7 +141,7 @@ def _colour(class_numbers: Any) -> Any:
 
 def _draw_boxes(ax: Any, example: Example, classes: Sequence[str], crowded: bool) -> None:
     """In a crowded picture only defects are named."""
-    for boxes, colour, line in ((example.target, "lime", "--"), (example.found, "orange", "-")):
+    for boxes, colour, line in ((example.target, "lime", "--"), (example.preds, "orange", "-")):
         for (x0, y0, x1, y1), label, score in zip(
             boxes.xyxy, boxes.labels, boxes.scores, strict=True
         ):

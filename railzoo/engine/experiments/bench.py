@@ -125,17 +125,19 @@ class Bench:
 
     def _file(self, trial: Trial, suffix: str = "") -> Path:
         """A trial's settings (`.job`), its outcome (`.json`), or the folder of its predictions."""
-        fold = "" if trial.fold is None else f"-fold-{trial.fold}"
-        return self.records / f"{_slug(trial.name)}-{trial.seed}{fold}{suffix}"
+        return self.records / f"{_slug(trial.name)}-{_seed_and_fold(trial)}{suffix}"
 
     def _run_folder(self, trial: Trial) -> Path:
-        fold = "" if trial.fold is None else f"-fold-{trial.fold}"
-        return self.folder / _slug(trial.name) / f"seed-{trial.seed}{fold}"
+        return self.folder / _slug(trial.name) / f"seed-{_seed_and_fold(trial)}"
 
     def _clash(self, what: str) -> InputError:
         return InputError(
             f"{self.folder} holds {what}. Repeat its settings to go on, or choose another --out."
         )
+
+
+def _seed_and_fold(trial: Trial) -> str:
+    return str(trial.seed) if trial.fold is None else f"{trial.seed}-fold-{trial.fold}"
 
 
 def _slug(name: str) -> str:

@@ -165,7 +165,7 @@ def _parse(command: list[Any], values: dict[str, Any]) -> tuple[list[str], str |
     words = list(map(str, command[command.index("fit") + 1 :])) if "fit" in command else ["${args}"]
     expanded = []
     for word in words:
-        word = re.sub(r"\$\{envvar:(\w+)\}", lambda found: os.environ.get(found[1], ""), word)
+        word = re.sub(r"\$\{envvar:(\w+)\}", lambda match: os.environ.get(match[1], ""), word)
         expanded += as_flags(values) if word == "${args}" else [word]
     parser = argparse.ArgumentParser(allow_abbrev=False)
     parser.add_argument("-c", "--config", action="append")

@@ -60,7 +60,7 @@ def export_model(
         overwrite: Replace `out` if it exists.
         trust: Let the checkpoint and its run name classes from outside railzoo.
     """
-    target, wish = Path(out).expanduser(), OperatingPoint(recall, false_alarms)
+    target, operating_point = Path(out).expanduser(), OperatingPoint(recall, false_alarms)
     if target.suffix.lower() != ".onnx" or (target.exists() and not overwrite):
         raise InputError(
             f"{target}: --out must be a new .onnx file. To replace one, add --overwrite."
@@ -75,11 +75,11 @@ def export_model(
     if not job.exporter:
         raise InputError(f"{job.name} models do not export. Inspect with the checkpoint.")
     exporter = job.exporter(card, networks, module)
-    if (wish or mm_per_px) and not exporter.sets_threshold:
+    if (operating_point or mm_per_px) and not exporter.sets_threshold:
         raise InputError("--recall, --false-alarms and --mm-per-px are for detectors.")
     if module:
         module.mm_per_px = mm_per_px or module.mm_per_px
-    elif int8 or wish:
+    elif int8 or operating_point:
         raise InputError(
             "--int8, --recall and --false-alarms need labelled images. Add --data.root."
         )
@@ -91,8 +91,8 @@ def export_model(
     card.engines = list(passed)
     if module and exporter.sets_threshold:
         evaluation = passed[card.engines[0]].evaluation
-        if wish:
-            card.threshold = evaluation.choose_threshold(wish, module.length_km("val"))
+        if operating_point:
+            card.threshold = evaluation.choose_threshold(operating_point, module.length_km("val"))
         card.scores = {"val": evaluation.figures(card.threshold)}
         log.info("Threshold %.3f: recall %.2f on val", card.threshold, card.scores["val"]["recall"])
     write_bytes(target, with_card(graph, card))
