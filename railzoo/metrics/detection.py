@@ -172,7 +172,7 @@ def as_target(
 
 def require_xyxy(boxes: Array | Tensor) -> None:
     """Raise `InputError` unless each of `boxes` (n, 4) ends at or after its start."""
-    is_sound = (boxes[:, 2:] >= boxes[:, :2]).all(1)  # false for NaN too
+    is_sound: Any = (boxes[:, 2:] >= boxes[:, :2]).all(1)  # false for NaN too
     if not is_sound.all():
         raise InputError(
             f"The true box {boxes[~is_sound][0].tolist()} is not (x1, y1, x2, y2) in pixels. "
