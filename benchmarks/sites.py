@@ -88,7 +88,7 @@ def score_faults(name, model, videos):
         times, faulty = np.array([bogie.seconds for bogie in run.bogies]), set()
         for fault, seconds in truth:
             apart = np.abs(times - seconds)
-            is_counted = apart.min() < np.diff(times).min() / 2
+            is_counted = apart.min() < np.median(np.diff(times)) / 4
             faulty.add(number := 1 + int(apart.argmin()) if is_counted else None)
             every[fault] += 1
             found[fault] += any(finding.bogie == number for finding in run.findings)

@@ -23,12 +23,10 @@ class AlignedCrop:
     slots: Array  # for each pixel the slot of the part there, or -1
     to_frame: Array  # (2, 3), from its pixels to the frame's
     frame: FrameName
-    pan: float = 0  # of its view, in the frame's pixels
 
     def frame_box(self, x: int, y: int, width: int, height: int) -> FrameBox:
         corners = np.array([[x, y, 1], [x + width, y + height, 1]]) @ self.to_frame.T
-        corners = np.add(corners.clip(0), (self.pan, 0))
-        return FrameBox(self.frame, tuple(corners.round(1).ravel().tolist()))
+        return FrameBox(self.frame, tuple(corners.clip(0).round(1).ravel().tolist()))
 
     def warp_to(self, reference: "AlignedCrop") -> "AlignedCrop":
         ours, theirs = ((127 + 127 * each.contrast).astype(np.uint8) for each in (self, reference))
@@ -73,6 +71,7 @@ def _crop(observation: Observation, inner: Array, covers: list[int]) -> AlignedC
     detail = cv2.GaussianBlur(logs, (0, 0), 0.8) - cv2.GaussianBlur(logs, (0, 0), 4)
     unseen = np.isin(cut(view.class_map, cv2.INTER_NEAREST, 255), [*covers, 255]).astype(np.uint8)
     across = np.abs((matrix[0, 2] + zoom[0] * np.arange(size[0])) / view.size[0] - 0.5)
+    unseen |= view.panned
     off_centre = np.where(cv2.dilate(unseen, np.ones((13, 13), np.uint8)), np.inf, across)
     owners = np.full(view.class_map.shape, -1, np.int16)
     for slot, part in enumerate(fit.members):
@@ -84,5 +83,4 @@ def _crop(observation: Observation, inner: Array, covers: list[int]) -> AlignedC
         cut(owners, cv2.INTER_NEAREST, -1),
         matrix * view.zoom,
         view.name,
-        view.pan_px * view.zoom,
     )

@@ -25,6 +25,6 @@ def _panned(moment: Moment, site: SiteSource, way: float) -> list[Moment]:
     """To the right for a positive `way`. To the view, that is as if the train moved left."""
     views = site.panned(moment.frame, way > 0) if way else ()
     return [
-        replace(moment, frame=frame, travel=moment.travel - left / WIDTH, pan=left / WIDTH)
+        replace(moment, frame=frame, travel=moment.travel - left / WIDTH, panned=True)
         for left, frame in views
     ]

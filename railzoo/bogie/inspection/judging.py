@@ -19,6 +19,7 @@ from railzoo.io.images import BLACK, WHITE
 JUDGED_VIEWS = 3
 WHOLE = 0.9  # of a part's width, for a view to count; of the best view's, for a very long part
 MAX_COVERED, MAX_BLIND = 0.15, 0.6  # of a slot: behind something, and black or blown out
+MAX_BLIND_AROUND = 0.8
 IN_PICTURE = 0.7  # of a slot
 BELOW = 0.15  # of a bogie's height: what drags from it reaches lower than its wheels
 SAME_OBJECT = 0.08  # of the bogie's length
@@ -67,14 +68,14 @@ class Judged:
 
 
 def frame_box(view: View, xyxy: Array) -> FrameBox:
-    box = np.add(clip(xyxy, view.size), (view.pan_px, 0, view.pan_px, 0), dtype=float)
-    x0, y0, x1, y1 = (box * view.zoom).round(1).tolist()
+    x0, y0, x1, y1 = (clip(xyxy, view.size).astype(float) * view.zoom).round(1).tolist()
     return FrameBox(view.name, (x0, y0, x1, y1))
 
 
 def judge(model: PartModel, patterns: Sequence[Pattern], track: Track) -> Judged:
     """Choose the bogie's pattern, and weigh each of its slots in the views that show it best."""
-    pattern, observations = _one_pattern(patterns, track)
+    pattern, every = _one_pattern(patterns, track)
+    observations = [each for each in every if not each.view.panned] or every
     slots = [Slot() for _ in range(len(pattern.slots))]
     width = observations[0].view.size[0]
     away = np.abs([s.fit.slots.centres[:, 0] - width / 2 for s in observations])  # (views, slots)
@@ -89,7 +90,7 @@ def judge(model: PartModel, patterns: Sequence[Pattern], track: Track) -> Judged
     chosen = usable & (ranks < JUDGED_VIEWS)
 
     objects = []
-    for n, observation in enumerate(observations):
+    for n, observation in enumerate([] if observations[0].view.panned else observations):
         others = [
             observations[m].view.parts if 0 <= m < len(observations) else None
             for m in (n - 1, n + 1)
@@ -162,15 +163,23 @@ def _in_sight(model: PartModel, observation: Observation, slot: int) -> bool:
     view, box = observation.view, observation.fit.slots.xyxy[slot]
     window = window_of(box)
     classes = view.class_map[window]
-    if classes.shape[0] < IN_PICTURE * (box[3] - box[1]) or not classes.size:
+    if view.panned or classes.shape[0] < IN_PICTURE * (box[3] - box[1]) or not classes.size:
         return False
     if model.card.viewpoint and view.image[window][..., 1].astype(bool).mean() < IN_PICTURE:
         return False  # a site's view is 0 where no frame showed it
     fronts = [1 + n for n, name in enumerate(model.card.classes) if name in NOT_PARTS]
     covered = sum(np.count_nonzero(classes == front) for front in fronts)
-    pixels = view.image[window][::2, ::2]
-    blind = np.mean((pixels[..., 1] <= BLACK) | (pixels[..., 1] >= WHITE))
-    return bool(covered <= MAX_COVERED * classes.size and blind <= MAX_BLIND)
+    is_lit = _blind_share(view.image[window]) <= MAX_BLIND
+    if model.card.viewpoint and observation.fit.members[slot] < 0:
+        # At a site the light is known to reach this part, and one that is gone leaves a black hole.
+        around = window_of(box + np.tile(box[2:] - box[:2], 2) * (-0.5, -0.5, 0.5, 0.5))
+        is_lit |= _blind_share(view.image[around]) <= MAX_BLIND_AROUND
+    return bool(covered <= MAX_COVERED * classes.size and is_lit)
+
+
+def _blind_share(image: Array) -> float:
+    green = image[::2, ::2, 1]
+    return float(np.mean((green <= BLACK) | (green >= WHITE)))
 
 
 def _on(observation: Observation, points: Array) -> Array:

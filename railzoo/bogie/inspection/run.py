@@ -86,7 +86,7 @@ class Examiner:
             for view, fits in self._map(self._look, moments):
                 bar.total = self.selector.source.count or None
                 bar.update(view.index + 1 - bar.n)
-                if not view.pan_px:
+                if not view.panned:
                     self.travels.append((view.index, view.travel_px * view.zoom))
                 if self.thumbnails:
                     self.thumbnails.add_view(view)

@@ -22,7 +22,8 @@ class Observation:
 
     @property
     def off_centre(self) -> float:
-        return abs(self.fit.middle - self.view.size[0] / 2)
+        width = self.view.size[0]
+        return abs(self.fit.middle - width / 2) + width * self.view.panned
 
 
 @dataclass
@@ -37,9 +38,6 @@ class Track:
 
     def add(self, observation: Observation) -> None:
         last = self.observations[-1:]
-        if last and last[0].view.index == observation.view.index:  # panned: no second opinion
-            self.observations[-1] = min(last[0], observation, key=lambda each: each.off_centre)
-            return
         if (
             last
             and abs(last[0].fit.middle - observation.fit.middle) < 0.02 * observation.view.size[0]

@@ -25,7 +25,7 @@ class Moment:
     frame: VideoFrame
     travel: float  # of the train in the picture, in its widths: the camera's drift is part of it
     entropy: float
-    pan: float = 0  # in its widths: how far to the right of a site's usual view this one lies
+    panned: bool = False  # beside a site's view, at an angle that its model has not learnt
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class View:
     class_map: Array
     parts: Parts
     spoiled: bool = False
-    pan_px: float = 0  # to add to a column here, for that of the frame's usual view
+    panned: bool = False  # a bogie in it is counted, and not judged
 
     @property
     def size(self) -> tuple[int, int]:
@@ -111,5 +111,5 @@ def look(model: PartModel, moment: Moment) -> View:
         class_map=class_map,
         parts=parts,
         spoiled=frame.spoiled,
-        pan_px=moment.pan * width,
+        panned=moment.panned,
     )

@@ -35,11 +35,10 @@ class BogieView:
     shown: Array  # the share of each slot's width that lies in the view
     outlines: list[dict[str, Any]]  # of all parts in it: `label`, `slot` or None, xyxy, polygons
     gain: float = 1  # that makes a dark view fit to look at
-    pan_px: float = 0  # as the view's
 
     def locate(self, box: FrameBox) -> Array:
         """Where a box in this view's frame lies in the view."""
-        return np.array(box.view_xyxy or box.xyxy) / self.zoom - (self.pan_px, 0) * 2
+        return np.array(box.view_xyxy or box.xyxy) / self.zoom
 
 
 @dataclass(frozen=True)
@@ -97,7 +96,6 @@ def _kept(observation: Observation) -> BogieView:
         fit.shown,
         outlines,
         gain,
-        view.pan_px,
     )
 
 

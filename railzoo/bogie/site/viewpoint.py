@@ -1,6 +1,5 @@
 """Where a site's bogies pass through its camera's picture, and the view that shows them."""
 
-from functools import cached_property
 from typing import Self
 
 import msgspec
@@ -17,7 +16,7 @@ MIN_USABLE_PX, MAX_BEYOND_PX = 64, 3 * WIDTH
 Row = tuple[float, float, float]
 
 
-class Viewpoint(msgspec.Struct, frozen=True, dict=True):
+class Viewpoint(msgspec.Struct, frozen=True):
     """Leads from a camera's frames to views: level, square to the track and at one scale."""
 
     matrix: tuple[Row, Row, Row]  # a homography from picture widths to the view's pixels
@@ -56,7 +55,7 @@ class Viewpoint(msgspec.Struct, frozen=True, dict=True):
         ends = np.array([[WIDTH / 2, AXLE_ROW + side * WHEEL_PX / 2] for side in (-1, 1)])
         return float(np.linalg.norm(np.diff(mapped(ends, self.to_frame), axis=0)))
 
-    @cached_property
+    @property
     def reach(self) -> tuple[int, int]:
         """As `columns`, but on beyond the view's edges, for a frame that shows more than it."""
         return _usable_columns(self.to_view, self.aspect, MAX_BEYOND_PX)
@@ -79,8 +78,7 @@ class Viewpoint(msgspec.Struct, frozen=True, dict=True):
 
     def frame_box(self, xyxy: Array) -> Array:
         """The box, in picture widths and within the frame, around a box of the view."""
-        left, right = self.reach
-        box = np.clip(xyxy, 2 * (min(left, 0), 0), 2 * (max(right, WIDTH), HEIGHT))
+        box = np.clip(xyxy, 0, 2 * VIEW_SIZE)
         corners = mapped(box[[[0, 1], [2, 1], [2, 3], [0, 3]]], self.to_frame)
         corners = corners.clip(0, (1, self.aspect))
         return np.r_[corners.min(0), corners.max(0)]

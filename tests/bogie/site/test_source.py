@@ -71,8 +71,7 @@ def test_the_first_and_last_frame_are_viewed_out_to_their_edges(tmp_path):
         patch = moment.frame.pixels(768, True)[100:140, :200]
         places.append(cv2.matchTemplate(strip[100:140], patch, cv2.TM_SQDIFF).argmin())
         assert places[-1] == pytest.approx(316 - 768 * moment.travel, abs=4)
-        left = site.frame_box(np.array([768 * moment.pan, 0, 768, 288]))[0]
-        assert places[-1] == pytest.approx(60 * moment.frame.index + left, abs=2)
+        assert moment.panned == (abs(places[-1] - 316 - 60 * moment.frame.index) > 2)
     assert places == sorted(places)
     assert (places[0], places[-1] + 768) == pytest.approx((0, 1700), abs=16)
 
