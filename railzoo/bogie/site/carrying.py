@@ -53,7 +53,7 @@ def labelled_view(site: Site, footage: Footage, band: Band) -> LabelledView:
             unknown[max(first, 0) : first + width] = False
             owners, own_odd = _carried(kind, member, first, target)
             odd |= own_odd
-            parts += _sound_parts(owners, kind.template.names, odd, image.any(2))
+            parts += _sound_parts(owners, kind.template.names, odd, image[..., 1] > 0)
     return LabelledView(footage, band, image, parts, odd | unknown)
 
 
@@ -64,7 +64,7 @@ def _carried(kind: BogieType, member: Member, left: int, target: Array) -> tuple
     places, shift = to_reference(template.edges, target, at), np.eye(2, 3)
     shift[:, 2] = at.left, at.top
     both = np.dstack([template.owners, member.odd.astype(np.uint8)])
-    bent = cv2.remap(both, places, None, cv2.INTER_NEAREST)  # type: ignore[call-overload]
+    bent = cv2.remap(both, places, None, cv2.INTER_NEAREST)
     whole = cv2.warpAffine(bent, shift, (WIDTH, HEIGHT), flags=cv2.INTER_NEAREST)
     return whole[..., 0], whole[..., 1] > 0
 

@@ -69,7 +69,7 @@ def _sample(frames: Iterable[VideoFrame]) -> tuple[Array, list[VideoFrame]]:
             moves.append(pair)
             stills.append(frame)
             if len(stills) > KEPT_FRAMES:  # at random, since a train repeats itself
-                stills.pop(min(rng.integers(len(moves)), KEPT_FRAMES))
+                stills.pop(min(int(rng.integers(len(moves))), KEPT_FRAMES))
             if len(moves) == MAX_PAIRS:
                 break
     if len(moves) < MIN_PAIRS:

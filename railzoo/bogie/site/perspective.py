@@ -50,9 +50,9 @@ def _moves(before: Array, after: Array, corners: Array | None) -> Array:
     """Of the corners that moved and could be followed back, less the camera's own sway."""
     if corners is None:
         return np.zeros((0, 2, 2))
-    there, found, _ = cv2.calcOpticalFlowPyrLK(before, after, corners, None, maxLevel=4)  # type: ignore[call-overload]
-    back, found_back, _ = cv2.calcOpticalFlowPyrLK(after, before, there, None, maxLevel=4)  # type: ignore[call-overload]
-    sure = (found & found_back)[:, 0].astype(bool) & (np.abs(back - corners).max((1, 2)) < 0.7)
+    there, found, _ = cv2.calcOpticalFlowPyrLK(before, after, corners, None, maxLevel=4)
+    back, found_back, _ = cv2.calcOpticalFlowPyrLK(after, before, there, None, maxLevel=4)
+    sure = np.logical_and(found, found_back)[:, 0] & (np.abs(back - corners).max((1, 2)) < 0.7)
     starts, shifts = corners[sure, 0], (there - corners)[sure, 0]
     if len(starts) < MIN_POINTS:
         return np.zeros((0, 2, 2))
@@ -103,7 +103,7 @@ def straightenings(point: Array, aspect: float) -> list[Straightening]:
     `aspect` is its height over its width.
     """
     focal = FOCAL * max(1, aspect)
-    to_rays = np.linalg.inv([[focal, 0, 0.5], [0, focal, aspect / 2], [0, 0, 1]])
+    to_rays = np.linalg.inv(np.array([[focal, 0, 0.5], [0, focal, aspect / 2], [0, 0, 1]]))
     track = to_rays @ point
     readings = []
     for turns in (0,) if abs(track[0]) >= abs(track[1]) else (1, 3):

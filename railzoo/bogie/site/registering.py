@@ -76,7 +76,7 @@ def _bend(ours: Array, theirs: Array) -> Array:
     first, second = ((127 + 127 * each).astype(np.uint8) for each in (ours, theirs))
     flow = finder.calc(first, second, None)  # type: ignore[call-overload]
     grid = np.ascontiguousarray(np.indices(ours.shape, np.float32)[::-1].transpose(1, 2, 0))
-    agreement = (ours * cv2.remap(theirs, grid + flow, None, cv2.INTER_LINEAR)).clip(0)  # type: ignore[call-overload]
+    agreement = (ours * cv2.remap(theirs, grid + flow, None, cv2.INTER_LINEAR)).clip(0)
     weighted = np.dstack([flow * agreement[..., None], agreement])
     coarse = cv2.GaussianBlur(cv2.pyrDown(cv2.pyrDown(weighted)), (0, 0), SMOOTH_PX / 4)
     return np.asarray(

@@ -61,8 +61,8 @@ class SiteSource:
     def __iter__(self) -> Iterator[VideoFrame]:
         for frame, band, others in with_neighbours(self.bands()):
             size = round(WIDTH * self._zoom), round(HEIGHT * self._zoom)
-            own = {"size": size, "pixels": partial(_pixels, band, others), "sampler": frame.sample}
-            yield _View(**vars(frame) | own, camera=frame)
+            view = replace(frame, size=size, pixels=partial(_pixels, band, others))
+            yield _View(**vars(replace(view, sampler=frame.sample)), camera=frame)
 
     def panned(self, view: VideoFrame, rightwards: bool) -> Iterator[tuple[int, VideoFrame]]:
         """Further views of the frame of one of its own, out to that frame's edge, nearest first.

@@ -102,7 +102,7 @@ def _pulled(array: Array, places: Array, side_px: int = 1) -> Array:
     left = int(places[..., 0].min()) // side_px  # OpenCV remaps nothing as long as a panorama
     near = cut(array, left, 0, int(np.ptp(places[..., 0])) // side_px + 3, len(array))
     cells = (places + 0.5) / side_px - 0.5 - np.array([left, 0], np.float32)
-    return cv2.remap(near, cells, None, cv2.INTER_LINEAR)  # type: ignore[call-overload]
+    return cv2.remap(near, cells, None, cv2.INTER_LINEAR)
 
 
 def _mean_bogie(

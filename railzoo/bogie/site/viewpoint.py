@@ -34,8 +34,7 @@ class Viewpoint(msgspec.Struct, frozen=True):
         zoom = WHEEL_PX / wheel
         placed = np.array([[zoom, 0, WIDTH / 2], [0, zoom, AXLE_ROW - zoom * axle_row], [0, 0, 1]])
         matrix = placed @ straight
-        rows = tuple(tuple(row) for row in matrix.tolist())
-        return cls(rows, aspect, _usable_columns(matrix, aspect, 0))
+        return cls(_rows(matrix), aspect, _usable_columns(matrix, aspect, 0))
 
     @property
     def to_view(self) -> Array:
@@ -73,7 +72,7 @@ class Viewpoint(msgspec.Struct, frozen=True):
         """Of a camera that looks the other way along the track."""
         flip_frame = np.array([[-1, 0, 1], [0, 1, 0], [0, 0, 1]])
         flip_view = np.array([[-1, 0, WIDTH], [0, 1, 0], [0, 0, 1]])
-        rows = tuple(tuple(row) for row in (flip_view @ self.to_view @ flip_frame).tolist())
+        rows = _rows(flip_view @ self.to_view @ flip_frame)
         return type(self)(rows, self.aspect, (WIDTH - self.columns[1], WIDTH - self.columns[0]))
 
     def frame_box(self, xyxy: Array) -> Array:
@@ -82,6 +81,11 @@ class Viewpoint(msgspec.Struct, frozen=True):
         corners = mapped(box[[[0, 1], [2, 1], [2, 3], [0, 3]]], self.to_frame)
         corners = corners.clip(0, (1, self.aspect))
         return np.r_[corners.min(0), corners.max(0)]
+
+
+def _rows(matrix: Array) -> tuple[Row, Row, Row]:
+    first, second, third = ((a, b, c) for a, b, c in matrix.tolist())
+    return first, second, third
 
 
 def _usable_columns(matrix: Array, aspect: float, beyond: int) -> tuple[int, int]:

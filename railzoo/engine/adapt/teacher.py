@@ -2,6 +2,7 @@
 
 import logging
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
@@ -54,7 +55,7 @@ class Dinov2:
     def __init__(self, folder: str | Path | None = None) -> None:
         path = Path(folder).expanduser() if folder else _from_the_hub()
         path = path / WEIGHTS_FILE if path.is_dir() else path
-        self.network = timm.create_model(NAME, dynamic_img_size=True).eval()
+        self.network: Any = timm.create_model(NAME, dynamic_img_size=True).eval()
         try:
             self.network.load_state_dict(load_file(path))
         except (OSError, RuntimeError, SafetensorError) as error:
