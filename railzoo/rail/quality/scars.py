@@ -79,7 +79,7 @@ def _ends_abruptly(heights: Array, steel: Array, part: Array, top: int, bottom: 
 
 def _edge_step(heights: Array, part: Array) -> float:
     """The median step across the rail at its two sides."""
-    (lines,) = part.any(1).nonzero()
+    lines = np.flatnonzero(part.any(1))
     sides = np.array([part[lines].argmax(1), part.shape[1] - 1 - part[lines, ::-1].argmax(1)])
     left, right = (np.clip(sides + reach, 0, part.shape[1] - 1) for reach in (-REACH, REACH))
     return quantile(np.abs(heights[lines, right] - heights[lines, left]).ravel(), 0.5)
