@@ -38,7 +38,7 @@ if TYPE_CHECKING:
     from railzoo.report.review import labels_from_review as labels_from_review
     from railzoo.runtime.loading import load as load
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 # These libraries report home unless told otherwise before they are imported. OpenVINO heeds its
 # variable only from openvino-telemetry 2026.5, which is why that is a requirement.
