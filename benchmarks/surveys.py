@@ -20,8 +20,8 @@ from tests.rail.survey.judging import share_right
 FRAMES, SEED, DRIFT = 400, 77, 0.01
 
 
-def inspected(track, model=None):
-    return railzoo.inspect_rail(track / "images", model=model, survey=track / "survey.yaml")
+def inspected(track):
+    return railzoo.inspect_rail(track / "images", survey=track / "survey.yaml")
 
 
 def placing(track, inspection):
@@ -94,17 +94,9 @@ def main():
     with tempfile.TemporaryDirectory() as name:
         first = railzoo.simulate_rail(Path(name, "first"), FRAMES, SEED)
         later = railzoo.simulate_rail(Path(name, "later"), FRAMES, SEED, 1, DRIFT, reverse=True)
-        other = railzoo.simulate_rail(Path(name, "other"), 150, SEED + 1, visit=1)
-        options = {"model.start_from": "shipped", "trainer.max_epochs": 4}
-        railzoo.export_model(
-            railzoo.fit(data=other, out=Path(name, "run"), options=options),
-            Path(name, "tuned.onnx"),
-        )
-        for model in (Path(name, "tuned.onnx"), "shipped"):
-            print(Path(model).stem)
-            old = inspected(first, model)
-            placing(first, old)
-            changes(old, inspected(later, model))
+        old = inspected(first)
+        placing(first, old)
+        changes(old, inspected(later))
         growth(first, old, Path(name))
 
 
