@@ -168,6 +168,7 @@ def test_key_frames_are_written_to_label(wagon, tmp_path):
 @pytest.mark.parametrize(
     ("clip", "direction", "speed"), [("day", "left", 21.53), ("night", "right", 22.7)]
 )
+@pytest.mark.slow
 def test_real_trains_speed(clip, direction, speed, real_data, bogie_model):
     run = railzoo.inspect_bogie(real_data / f"trainbot/{clip}.mp4", model=bogie_model, px_per_m=50)
     assert (run.train.direction, run.status) == (direction, "incomplete")
@@ -202,6 +203,7 @@ def test_a_hole_in_a_folder_is_reported(wagon, tmp_path):
     ]
 
 
+@pytest.mark.slow
 def test_no_more_frames_are_held_as_the_video_goes_on(wagon, bogie_model, tmp_path, monkeypatch):
     held, alive, look = [], weakref.WeakValueDictionary(), examining.look
 

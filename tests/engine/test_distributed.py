@@ -44,6 +44,7 @@ def test_an_odd_number_of_pictures_and_a_rank_that_finds_nothing(tiny_run, tmp_p
     assert alone["figures"]["recall"] == pytest.approx(0.6, abs=0.11)
 
 
+@pytest.mark.slow
 def test_both_bogie_stages_train_with_a_rank_that_has_no_picture(tiny_trains, tmp_path):
     options = (
         NARROW["bogie/fast"]

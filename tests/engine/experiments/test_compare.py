@@ -19,6 +19,7 @@ from railzoo.tasks.checkpoints import read_checkpoint
 from tests.tiny import NARROW
 
 
+@pytest.mark.slow
 def test_one_failure_loses_nothing_and_a_second_call_resumes(
     tiny_set, tiny_run, tmp_path, monkeypatch
 ):

@@ -60,6 +60,7 @@ def test_the_command_that_wandbs_agent_builds_sets_each_value(name, tmp_path, mo
         assert (parsed.recipe[-1] if key == "config" else settings[key]) == value
 
 
+@pytest.mark.slow
 def test_a_sweep_ends_in_a_comparison_on_validation_data(tiny_set, tmp_path):
     plan = {"method": "grid", "parameters": {"model.network.neck.width": {"values": [8, 16]}}}
     (tmp_path / "a.yaml").write_text(yaml.safe_dump(plan))

@@ -58,6 +58,7 @@ def test_int8_with_a_threshold_for_a_wanted_recall(tiny_run, tmp_path):
     assert 0.5 <= card.scores["val"]["recall"] < 0.7
 
 
+@pytest.mark.slow
 def test_int8_leaves_a_depthwise_backbone_in_float():
     name, spec = (
         "rail/mobilenet-yolov4",
