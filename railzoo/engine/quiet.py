@@ -27,6 +27,8 @@ def quiet_libraries() -> Iterator[None]:
             logging.getLogger(name).setLevel(logging.ERROR)
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "", UserWarning, r"lightning\.|huggingface_hub\.")
+            # Lightning's own use of torch, which no caller can change.
+            warnings.filterwarnings("ignore", ".*LeafSpec", FutureWarning, r"lightning\.")
             yield
     finally:
         for name, level in levels.items():
