@@ -1,10 +1,13 @@
 import json
+import warnings
 
 import onnx
 import pytest
+from lightning.pytorch.utilities import CombinedLoader
 
 import railzoo
 from railzoo.cli.main import main
+from railzoo.engine.quiet import quiet_libraries
 from railzoo.io.video import write_video
 from tests import toy_site
 
@@ -19,11 +22,23 @@ def test_with_no_train_it_says_so_and_writes_nothing(tmp_path, monkeypatch, caps
     assert [path.name for path in tmp_path.iterdir()] == ["empty.mp4"]
 
 
-def test_with_one_bogie_it_shows_the_train_and_trains_nothing(tmp_path):
+def test_with_one_bogie_it_trains_nothing_and_an_earlier_model_keeps_its_picture(tmp_path):
     video = toy_site.film(tmp_path / "pass.mp4", toy_site.draw_train([(2000, 2)]))
-    result = railzoo.adapt_bogie(video, tmp_path / "site.onnx", teacher=toy_site.teacher)
+    for name in ("site.onnx", "site.jpg", "site.failed.onnx"):
+        (tmp_path / name).write_bytes(b"earlier")
+    out = tmp_path / "site.onnx"
+    result = railzoo.adapt_bogie(video, out, teacher=toy_site.teacher, overwrite=True)
+    assert out.read_bytes() == (tmp_path / "site.jpg").read_bytes() == b"earlier"
     assert "fewer than two bogies" in result.problems[0]
-    assert sorted(path.name for path in tmp_path.iterdir()) == ["pass.mp4", "site.jpg"]
+    names = sorted(path.name for path in tmp_path.iterdir())
+    assert names == ["pass.mp4", "site.failed.jpg", "site.jpg", "site.onnx"]
+
+
+def test_lightnings_own_deprecation_is_hidden_and_others_show(recwarn):
+    with quiet_libraries():
+        assert CombinedLoader([[1], [2]]).flattened == [[1], [2]]
+        warnings.warn("the caller's", FutureWarning, stacklevel=1)
+    assert [str(each.message) for each in recwarn] == ["the caller's"]
 
 
 @pytest.mark.parametrize(
@@ -32,7 +47,9 @@ def test_with_one_bogie_it_shows_the_train_and_trains_nothing(tmp_path):
         ({"out": "site.pt"}, "must be an .onnx file"),
         ({"out": "taken.onnx"}, "add --overwrite"),
         ({"labels": "."}, "no site.json"),
-        ({"teacher": "."}, "not the weights of the teacher"),
+        ({"teacher": "."}, "model.safetensors does not exist"),
+        ({"teacher": "nowhere"}, "nowhere does not exist"),
+        ({"teacher": "pass.mp4"}, "not the weights of the teacher"),
     ],
 )
 def test_bad_input_is_refused_before_any_work(tmp_path, monkeypatch, options, message):

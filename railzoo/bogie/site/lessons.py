@@ -1,5 +1,7 @@
 """The folder of `railzoo label bogie`: pre-labels go out, and corrected bogies come back."""
 
+import logging
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -24,6 +26,8 @@ from railzoo.core.masks import NOT_PARTS, split_label
 from railzoo.core.samples import Sample
 from railzoo.io.documents import read_document, write_json
 from railzoo.io.images import ImageReader, write_image
+
+log = logging.getLogger(__name__)
 
 SITE_FILE, SITE_FORMAT = "site.json", 1
 TYPES, FRAMES = "types", "frames"
@@ -133,4 +137,23 @@ def _lessons(sample: Sample, classes: list[str], teacher: Teacher) -> Iterator[L
             (classes[sample.target.labels[n]], cut(sample.outlines.target[n](), *pixels))
             for n in largest_first
         ]
-        yield Lesson(Template(cut(image, *pixels), *stacked(parts)), features, window)
+        template = Template(cut(image, *pixels), *stacked(parts))
+        _check_parts(sample.image, [name for name, _ in parts], template)
+        yield Lesson(template, features, window)
+
+
+def _check_parts(path: Path, outlined: list[str], template: Template) -> None:
+    """Neither a part that is lost nor a wrong count of axles would show in the results."""
+    for name in Counter(outlined) - Counter(template.names):
+        raise InputError(
+            f"{path}: an outline of {name!r} is empty or wholly covered by others, so it would "
+            "not be inspected. Redraw it, or delete it."
+        )
+    if template.wheels not in (2, 3):
+        log.warning(
+            "%s: a bogie has %d of the parts called `wheel`, so its axles are counted as %d. "
+            "Outline one `wheel` for each axle.",
+            path,
+            template.wheels,
+            template.axles,
+        )

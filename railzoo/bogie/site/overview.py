@@ -67,7 +67,10 @@ def _brighter(image: Array) -> Array:
 
 
 def _colour(classes: Sequence[str], name: str) -> tuple[int, int, int]:
-    return COLOURS[classes.index(name) % len(COLOURS)]
+    """Each further round of the colours is darker, since the legend alone names the parts."""
+    rounds, number = divmod(classes.index(name), len(COLOURS))
+    red, green, blue = (round(level * 0.6**rounds) for level in COLOURS[number])
+    return red, green, blue
 
 
 def _text(text: str, colour: tuple[int, int, int] = INK) -> Array:

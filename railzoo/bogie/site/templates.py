@@ -33,8 +33,12 @@ class Template:
         return _edges_near(self.image, self.owners > 0)
 
     @property
+    def wheels(self) -> int:
+        return sum(name.casefold() == "wheel" for name in self.names)
+
+    @property
     def axles(self) -> int:
-        return sum(name.casefold() == "wheel" for name in self.names) or 2
+        return self.wheels or 2
 
     def layout(self, name: str, classes: Sequence[str]) -> Layout:
         """Where it has its parts, as a model's card gives that."""

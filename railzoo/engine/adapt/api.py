@@ -49,8 +49,8 @@ def adapt_bogie(
 ) -> Adaptation:
     """Make a model for one camera from its own videos, and a picture of what it learnt.
 
-    It has failed if the result has `problems`. The model is then kept, if there is one, under a
-    name that ends in `.failed.onnx`.
+    It has failed if the result has `problems`. The model, if there is one, and the picture are
+    then kept as `.failed.onnx` and `.failed.jpg`, so that an earlier model keeps its own picture.
 
     Args:
         videos: Of passing trains, or folders of their frames. The first sets the viewpoint.
@@ -62,10 +62,10 @@ def adapt_bogie(
         overwrite: Replace `out` and its picture.
     """
     target = Path(out).expanduser()
-    picture, failed = target.with_suffix(".jpg"), target.with_suffix(".failed.onnx")
     if target.suffix.lower() != ".onnx" or target.is_dir():
         raise InputError(f"{target}: --out must be an .onnx file.")
-    for path in (target, picture, failed):
+    failed = target.with_suffix(".failed.onnx")
+    for path in (target, target.with_suffix(".jpg"), failed, failed.with_suffix(".jpg")):
         if path.exists() and not overwrite:
             raise InputError(f"{path} exists. Choose another --out, or add --overwrite.")
     sources = [videos] if isinstance(videos, str | Path) else videos
@@ -87,6 +87,9 @@ def adapt_bogie(
         model = _train_and_try(site, result, max_images, fps)
         result.out = failed if result.problems else target
         write_bytes(result.out, model)
+    else:
+        failed.unlink(missing_ok=True)  # it would pass for the model of the new picture
+    picture = (failed if result.problems else target).with_suffix(".jpg")
     return _finish(site, result, picture, HOW_TO_TEACH)
 
 

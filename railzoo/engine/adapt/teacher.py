@@ -23,6 +23,7 @@ from railzoo.tasks.devices import has_bf16
 log = logging.getLogger(__name__)
 
 NAME, WEIGHTS_FILE = "vit_small_patch14_dinov2.lvd142m", "model.safetensors"
+WHERE_FROM = f"Give --teacher a folder with the {WEIGHTS_FILE} of huggingface.co/timm/{NAME}."
 PROBE = Path(__file__).parents[2] / "weights" / "bogie-probe.safetensors"
 BLOCKS, CHANNELS = [8, 11], 2 * 384  # whose outputs are the features
 CELLS = PATCH_PX // CELL_PX  # along a patch's side
@@ -55,14 +56,13 @@ class Dinov2:
     def __init__(self, folder: str | Path | None = None) -> None:
         path = Path(folder).expanduser() if folder else _from_the_hub()
         path = path / WEIGHTS_FILE if path.is_dir() else path
+        if not path.exists():
+            raise InputError(f"{path} does not exist. {WHERE_FROM}")
         self.network: Any = timm.create_model(NAME, dynamic_img_size=True).eval()
         try:
             self.network.load_state_dict(load_file(path))
         except (OSError, RuntimeError, SafetensorError) as error:
-            raise InputError(
-                f"{path}: not the weights of the teacher. Give --teacher a folder with the "
-                f"{WEIGHTS_FILE} of huggingface.co/timm/{NAME}."
-            ) from error
+            raise InputError(f"{path}: not the weights of the teacher. {WHERE_FROM}") from error
         self.dtype = torch.bfloat16 if has_bf16(torch.device("cpu")) else torch.float32
         self.network.to(self.dtype)
 

@@ -6,12 +6,14 @@ import pytest
 
 import railzoo
 from railzoo.annotations.layouts import read_labelled
+from railzoo.annotations.prelabels import PreLabel, PreLabelledImage, write_prelabels
 from railzoo.bogie.site.carrying import labelled_view
 from railzoo.bogie.site.faults import with_faults
 from railzoo.bogie.site.lessons import read_camera, read_lessons, write_lessons
 from railzoo.bogie.site.oddness import odd_places
 from railzoo.bogie.site.outcome import teacher_problems, type_records
 from railzoo.bogie.site.site import study_site
+from railzoo.bogie.site.viewpoint import HEIGHT
 from railzoo.io.images import ImageReader
 from railzoo.io.video import VideoReader
 from tests import toy_site
@@ -140,3 +142,25 @@ def test_a_faulty_bogie_is_no_lesson(folder):
     edit(folder / "types/2-axle.json", lambda shapes: [shapes[0] | {"label": "wheel:broken"}])
     with pytest.raises(railzoo.InputError, match="Outline a sound bogie"):
         read_lessons(folder, toy_site.teacher)
+
+
+def lesson_of(folder, *parts):
+    """Of a frame with these rectangles on it."""
+    frame = PreLabel("side frame", [20, 100, 300, 150])
+    labels = [frame, *(PreLabel(name, [x, 130, x + 60, 190]) for name, x in parts)]
+    image = PreLabelledImage("2-axle", toy_site.texture((HEIGHT, 336), 0), labels)
+    write_prelabels(folder / "types", [image], sorted({label.label for label in labels}))
+    (lesson,) = read_lessons(folder, toy_site.teacher)
+    return lesson
+
+
+def test_a_part_that_others_cover_is_not_lost_in_silence(tmp_path):
+    with pytest.raises(railzoo.InputError, match=r"2-axle\.png: an outline of '(wheel|disc)'"):
+        lesson_of(tmp_path, ("wheel", 30), ("wheel", 230), ("disc", 230))
+
+
+@pytest.mark.parametrize(("name", "warned"), [("Wheel", False), ("Rad", True)])
+def test_renamed_wheels_are_said_to_change_the_count_of_axles(tmp_path, caplog, name, warned):
+    lesson = lesson_of(tmp_path, (name, 30), (name, 130), (name, 230))
+    assert lesson.template.axles == (2 if warned else 3)
+    assert ("its axles are counted as 2" in caplog.text) == warned
