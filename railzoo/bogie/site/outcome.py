@@ -7,6 +7,7 @@ import numpy as np
 from msgspec import Struct
 
 from railzoo.bogie.findings import Examination
+from railzoo.bogie.site.lessons import TYPES
 from railzoo.bogie.site.site import Footage, Site
 from railzoo.bogie.site.viewpoint import WHEEL_PX, WIDTH
 
@@ -88,6 +89,17 @@ def model_problems(site: Site, footage: Footage, run: Examination) -> Iterator[s
 
 def _is_inner(column: float, footage: Footage) -> bool:
     return bool(footage.columns.start + END_PX < column < footage.columns.stop - END_PX)
+
+
+def how_to_mend(labels: Path | None, max_images: int | None) -> str:
+    """After a failure. `max_images` is given if the teacher did well, and so the model did not."""
+    teach = (
+        f"correct or add outlines in {labels / TYPES}"
+        if labels
+        else "run `railzoo label bogie`, outline a bogie, and add --labels"
+    )
+    first = f"a --max-images above {max_images}" if max_images else "a longer video"
+    return f"Try {first}, or {teach}."
 
 
 def summary(result: Adaptation) -> str:

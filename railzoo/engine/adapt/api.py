@@ -14,6 +14,7 @@ from railzoo.bogie.site.lessons import read_camera, read_lessons, write_lessons
 from railzoo.bogie.site.outcome import (
     MIN_BOGIES,
     Adaptation,
+    how_to_mend,
     model_problems,
     summary,
     teacher_problems,
@@ -34,7 +35,6 @@ log = logging.getLogger(__name__)
 
 MIN_IMAGES = 200
 OVERVIEW = "overview.jpg"
-HOW_TO_TEACH = "To teach it, run `railzoo label bogie`, outline a bogie, and add --labels."
 
 
 def adapt_bogie(
@@ -83,6 +83,7 @@ def adapt_bogie(
     except NotInspectable as error:
         return _gave_up(error, readers)
     result = Adaptation(types=type_records(site), problems=list(teacher_problems(site)))
+    advice = how_to_mend(folder, None if result.problems else max_images)
     if len(site.bogies) >= MIN_BOGIES:
         model = _train_and_try(site, result, max_images, fps)
         result.out = failed if result.problems else target
@@ -90,7 +91,7 @@ def adapt_bogie(
     else:
         failed.unlink(missing_ok=True)  # it would pass for the model of the new picture
     picture = (failed if result.problems else target).with_suffix(".jpg")
-    return _finish(site, result, picture, HOW_TO_TEACH)
+    return _finish(site, result, picture, advice)
 
 
 def label_bogie(

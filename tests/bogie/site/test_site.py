@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -11,7 +12,8 @@ from railzoo.bogie.site.carrying import labelled_view
 from railzoo.bogie.site.faults import with_faults
 from railzoo.bogie.site.lessons import read_camera, read_lessons, write_lessons
 from railzoo.bogie.site.oddness import odd_places
-from railzoo.bogie.site.outcome import teacher_problems, type_records
+from railzoo.bogie.site.outcome import how_to_mend, teacher_problems, type_records
+from railzoo.bogie.site.overview import _colour
 from railzoo.bogie.site.site import study_site
 from railzoo.bogie.site.viewpoint import HEIGHT
 from railzoo.io.images import ImageReader
@@ -164,3 +166,16 @@ def test_renamed_wheels_are_said_to_change_the_count_of_axles(tmp_path, caplog, 
     lesson = lesson_of(tmp_path, (name, 30), (name, 130), (name, 230))
     assert lesson.template.axles == (2 if warned else 3)
     assert ("its axles are counted as 2" in caplog.text) == warned
+
+
+def test_advice_fits_what_failed_and_what_was_given():
+    taught, untaught = how_to_mend(Path("mine"), 300), how_to_mend(None, None)
+    assert "--max-images above 300" in taught
+    assert f"outlines in {Path('mine/types')}" in taught
+    assert "add --labels" in untaught
+    assert "--max-images" not in untaught
+
+
+def test_each_of_many_parts_has_its_own_colour():
+    classes = [f"part {number}" for number in range(24)]
+    assert len({_colour(classes, name) for name in classes}) == 24
