@@ -16,7 +16,10 @@ COEFFICIENTS = (
     (2.8769, -3.1427, 1.2046),
     (2.8366, -3.0525, 1.2012),
 )
+LARGE_SIDE, MAX_ASPECT = 32, 128  # timm leaves a thinner matrix to AdamW
 USUAL_SETTINGS = {
+    "use_fallback": False,
+    "use_muon": True,
     "algo": "muon",
     "ns_coefficients": "quintic",
     "ns_steps": len(COEFFICIENTS),
@@ -51,8 +54,14 @@ class Muon(timm.optim.Muon):
         return loss
 
     def _is_cpu_matrix(self, weight: Tensor) -> bool:
-        """timm's first step gives a momentum to the weights that it does not leave to AdamW."""
-        return weight.is_cpu and weight.grad is not None and "momentum_buffer" in self.state[weight]
+        """timm's first step sorts out which weights it leaves to AdamW, but for the plain cases."""
+        if not weight.is_cpu or weight.grad is None:
+            return False
+        if not self.state[weight] and weight.ndim > 1 and min(weight.shape[:2]) >= LARGE_SIDE:
+            short, long = sorted(weight.flatten(1).shape)
+            if long <= MAX_ASPECT * short:
+                self.state[weight].update(use_muon=True, momentum_buffer=torch.zeros_like(weight))
+        return "momentum_buffer" in self.state[weight]
 
     def _step_matrix(self, weight: Tensor, group: dict[str, Any]) -> None:
         momentum = self.state[weight]["momentum_buffer"].lerp_(weight.grad, 1 - group["momentum"])

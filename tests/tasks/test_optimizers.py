@@ -5,7 +5,7 @@ import torch
 from railzoo.tasks import Muon
 
 
-@pytest.mark.parametrize("shape", [(16, 8, 3, 3), (48, 8), (16,), (16, 1, 3, 3)])
+@pytest.mark.parametrize("shape", [(16, 8, 3, 3), (32, 32, 3, 3), (48, 8), (16,), (16, 1, 3, 3)])
 def test_muon_moves_weights_as_timms_does_but_for_its_rounding(shape):
     ends = []
     for kind in (Muon, timm.optim.Muon):
