@@ -30,7 +30,8 @@ def blocks(page, language):
 
 
 def commands(page):
-    return [shlex.split(line)[1:] for block in blocks(page, "sh") for line in block.splitlines()]
+    lines = (line for block in blocks(page, "sh") for line in block.strip().splitlines())
+    return [shlex.split(line)[1:] for line in lines]
 
 
 @pytest.fixture

@@ -82,6 +82,7 @@ def test_a_file_is_given_once_and_only_when_it_has_stopped_growing(tmp_path, mon
 
 
 def test_the_first_signal_asks_and_the_second_interrupts():
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
     with stop_on_signals() as stop:
         os.kill(os.getpid(), signal.SIGTERM)
         assert stop.is_set()

@@ -153,7 +153,7 @@ def test_map_by_class_is_named_by_the_labels_that_were_met(tmp_path):
     task.detect = lambda images: [Detections.of() for _ in images]
     images, targets = next(iter(loader_of("detection")))
     batch = images, [target | {"labels": 1 + target["labels"]} for target in targets]
-    loader = DataLoader([batch], None, collate_fn=tuple)
+    loader = DataLoader([batch], batch_size=None, collate_fn=tuple)
     (logged,) = trainer_of(tmp_path).test(task, loader, verbose=False)
     by_class = [name for name in logged if "map_per_class" in name]
     assert by_class == ["test/map_per_class/1", "test/map_per_class/2"]

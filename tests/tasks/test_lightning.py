@@ -61,7 +61,9 @@ def test_it_learns_colours_from_own_loaders_and_reloads_with_no_arguments(kind, 
 def test_predictions_have_the_agreed_form_with_or_without_targets(kind, tmp_path):
     task, items = task_of(kind), items_of(kind, 3)
     labelled = trainer_of(tmp_path).predict(task, loader_of(kind, 3))
-    (preds,) = trainer_of(tmp_path).predict(task, DataLoader([image for image, _ in items], 4))
+    (preds,) = trainer_of(tmp_path).predict(
+        task, DataLoader([image for image, _ in items], batch_size=4)
+    )
     torch.testing.assert_close([preds], labelled)
     if kind == "detection":
         assert [set(each) for each in preds] == [{"boxes", "scores", "labels"}] * 3
@@ -104,7 +106,7 @@ def test_a_loader_with_no_length_still_gets_a_schedule(kind, tmp_path):
 
     rates = Rates()
     trainer_of(tmp_path, callbacks=rates).fit(
-        task_of(kind), DataLoader(Stream(), None, collate_fn=tuple)
+        task_of(kind), DataLoader(Stream(), batch_size=None, collate_fn=tuple)
     )
     assert rates.seen[1] > 5 * rates.seen[3] > 1e-4
 
@@ -164,7 +166,8 @@ def test_a_resumed_fit_ends_where_a_whole_one_does(kind, tmp_path):
 def test_images_of_different_sizes_score_as_each_does_alone(kind, tmp_path):
     items = items_of(kind, 2) + items_of(kind, 2, size=(64, 40))
     mixed, alone = (
-        DataLoader(items, n, collate_fn=lambda b: list(zip(*b, strict=True))) for n in (4, 1)
+        DataLoader(items, batch_size=n, collate_fn=lambda b: list(zip(*b, strict=True)))
+        for n in (4, 1)
     )
     task, trainer = task_of(kind, lr=0.02), trainer_of(tmp_path)
     trainer.fit(task, mixed)
@@ -174,7 +177,7 @@ def test_images_of_different_sizes_score_as_each_does_alone(kind, tmp_path):
 def test_a_label_past_the_last_class_is_named(kind, tmp_path):
     (image, target), *_ = items = items_of(kind, 2)
     items[0] = image, target | {"labels": torch.tensor([3])} if kind == "detection" else 3 * target
-    loader = DataLoader(items, 2, collate_fn=loader_of(kind).collate_fn)
+    loader = DataLoader(items, batch_size=2, collate_fn=loader_of(kind).collate_fn)
     with pytest.raises(ValueError, match=r"Labels run from . to 3"):
         trainer_of(tmp_path).fit(task_of(kind), loader)
 
@@ -182,7 +185,10 @@ def test_a_label_past_the_last_class_is_named(kind, tmp_path):
 def test_several_loaders_are_scored_apart_and_the_first_chooses(kind, tmp_path):
     task, name = task_of(kind, lr=0.02, optimizer=Muon), figure_of(kind)
     blank = [(0 * image, target) for image, target in items_of(kind, 4)]
-    loaders = [loader_of(kind, 4), DataLoader(blank, 4, collate_fn=loader_of(kind).collate_fn)]
+    loaders = [
+        loader_of(kind, 4),
+        DataLoader(blank, batch_size=4, collate_fn=loader_of(kind).collate_fn),
+    ]
     trainer = trainer_of(tmp_path, max_epochs=4, check_val_every_n_epoch=4)
     trainer.fit(task, loader_of(kind, 64), loaders)
     logged = {key: float(value) for key, value in trainer.callback_metrics.items()}
@@ -195,7 +201,10 @@ def test_several_loaders_are_scored_apart_and_the_first_chooses(kind, tmp_path):
 @pytest.mark.parametrize("scaled", [lambda x: 255 * x, lambda x: (x - 0.45) / 0.23])
 def test_images_that_do_not_run_from_0_to_1_are_refused(kind, scaled, tmp_path):
     items = [(scaled(image), target) for image, target in items_of(kind, 2)]
-    loader, task = DataLoader(items, 2, collate_fn=loader_of(kind).collate_fn), task_of(kind)
+    loader, task = (
+        DataLoader(items, batch_size=2, collate_fn=loader_of(kind).collate_fn),
+        task_of(kind),
+    )
     trainer_of(tmp_path).predict(task, loader_of(kind, 2))
     for stage in ("fit", "test", "predict"):
         with pytest.raises(InputError, match="floats from 0 to 1"):

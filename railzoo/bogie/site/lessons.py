@@ -15,8 +15,9 @@ from railzoo.annotations.prelabels import PreLabel, PreLabelledImage, write_prel
 from railzoo.bogie.site.axles import PATCH_PX, Teacher
 from railzoo.bogie.site.carrying import chosen_bands, labelled_view
 from railzoo.bogie.site.locating import Camera
-from railzoo.bogie.site.matching import Match, cut
+from railzoo.bogie.site.matching import Match
 from railzoo.bogie.site.outlining import stacked
+from railzoo.bogie.site.registering import cut
 from railzoo.bogie.site.site import Site
 from railzoo.bogie.site.templates import Lesson, Template
 from railzoo.bogie.site.viewpoint import HEIGHT

@@ -8,6 +8,7 @@ from scipy.ndimage import gaussian_filter
 from scipy.signal import find_peaks
 
 from railzoo.bogie.site.axles import PATCH_PX, Axle
+from railzoo.bogie.site.registering import cut
 from railzoo.core.detections import Array
 
 ABOVE, BELOW, BEYOND = 7, 5, 6  # patches of a bogie's window: from its axles' row, and outer axles
@@ -139,15 +140,6 @@ class Matcher:
             for seed, w in zip(seeds, windows, strict=True)
         ]
         return Kind(np.mean([w.of(self.features) for w in windows], 0), np.median(axles, 0))
-
-
-def cut(array: Array, left: int, top: int, width: int, height: int) -> Array:
-    """A window of an array (rows, columns, ...), with zeros where it lies outside."""
-    rows, columns = np.arange(top, top + height), np.arange(left, left + width)
-    window = array[np.ix_(rows.clip(0, len(array) - 1), columns.clip(0, array.shape[1] - 1))]
-    window[(rows < 0) | (rows >= len(array))] = 0
-    window[:, (columns < 0) | (columns >= array.shape[1])] = 0
-    return window
 
 
 def _span(seed: Seed) -> float:

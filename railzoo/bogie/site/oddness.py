@@ -5,8 +5,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from railzoo.bogie.site.matching import cut
-from railzoo.bogie.site.registering import edges
+from railzoo.bogie.site.registering import cut, edges
 from railzoo.bogie.site.viewpoint import WHEEL_PX
 from railzoo.core.detections import Array
 

@@ -6,7 +6,7 @@ from textwrap import wrap
 import cv2
 import numpy as np
 
-from railzoo.bogie.site.matching import cut
+from railzoo.bogie.site.registering import cut
 from railzoo.bogie.site.site import Site
 from railzoo.core.detections import Array
 

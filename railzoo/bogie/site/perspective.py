@@ -8,7 +8,6 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
-from scipy.optimize import least_squares
 
 from railzoo.core.detections import Array
 from railzoo.io.video import VideoFrame
@@ -82,6 +81,8 @@ def vanishing_point(moves: Array) -> Array:
 
     def residuals(point: Array) -> Array:
         return np.r_[misfit(moves, point), point @ point - 1]
+
+    from scipy.optimize import least_squares  # slow to load, and inspection needs none
 
     fitted = least_squares(residuals, best / np.linalg.norm(best), loss="cauchy", f_scale=NOISE)
     return np.asarray(fitted.x)

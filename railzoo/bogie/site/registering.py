@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from railzoo.bogie.site.matching import cut
 from railzoo.core.detections import Array
 
 REACH_PX = 28, 14  # across and down, from where the bogie is expected
@@ -82,3 +81,12 @@ def _bend(ours: Array, theirs: Array) -> Array:
     return np.asarray(
         grid + cv2.resize(coarse[..., :2] / (coarse[..., 2:] + 0.005), ours.shape[::-1])
     )
+
+
+def cut(array: Array, left: int, top: int, width: int, height: int) -> Array:
+    """A window of an array (rows, columns, ...), with zeros where it lies outside."""
+    rows, columns = np.arange(top, top + height), np.arange(left, left + width)
+    window = array[np.ix_(rows.clip(0, len(array) - 1), columns.clip(0, array.shape[1] - 1))]
+    window[(rows < 0) | (rows >= len(array))] = 0
+    window[:, (columns < 0) | (columns >= array.shape[1])] = 0
+    return window

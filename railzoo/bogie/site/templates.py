@@ -8,10 +8,10 @@ import cv2
 import numpy as np
 
 from railzoo.bogie.site.axles import CELL_PX, PATCH_PX, Reading, Teacher, find_bogies
-from railzoo.bogie.site.matching import Match, Matcher, cut
+from railzoo.bogie.site.matching import Match, Matcher
 from railzoo.bogie.site.oddness import odd_places
 from railzoo.bogie.site.outlining import outline
-from railzoo.bogie.site.registering import Placement, edges, place_either_way, to_target
+from railzoo.bogie.site.registering import Placement, cut, edges, place_either_way, to_target
 from railzoo.bogie.site.viewpoint import WHEEL_PX
 from railzoo.core.card import Layout
 from railzoo.core.detections import Array
