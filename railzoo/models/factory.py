@@ -1,5 +1,6 @@
 """Make the network of a recipe by its name."""
 
+import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -115,7 +116,9 @@ def _network_factory(layers: Sequence[Path], options: dict[str, Any]) -> Any:
         settings.append(value)
     config = None
     try:
-        with working_folder_importable():
+        # jsonargparse warns that version 5, which setup.cfg rules out, drops inherited settings.
+        quiet = warnings.catch_warnings(action="ignore", category=DeprecationWarning)
+        with working_folder_importable(), quiet:
             for setting in settings:
                 config = parser.parse_object(setting, config)
             return parser.instantiate(config).network
