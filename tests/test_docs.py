@@ -82,6 +82,7 @@ def test_bogies(workplace):
     assert blocks("bogies.md", "csv") == [DEFAULT_RULES.read_text()]
 
 
+@pytest.mark.slow
 def test_comparing(workplace):
     Path("predictions.json").symlink_to("comparison/jobs/rail-fast-0/predictions.json")
     for words in commands("comparing.md"):
