@@ -31,13 +31,10 @@ def in_order(
 
 
 def on_all_cores(
-    work: Callable[[Item], Result], items: Iterable[Item], ahead: int = 0, spare: int = 0
+    work: Callable[[Item], Result], items: Iterable[Item], ahead: int = 0
 ) -> Iterator[Result]:
-    """Decoders and engines release the interpreter's lock, so threads are enough.
-
-    A `spare` thread keeps a core busy while another waits for that lock.
-    """
-    with ThreadPoolExecutor(cores() + spare) as pool:
+    """Decoders and engines release the interpreter's lock, so threads are enough."""
+    with ThreadPoolExecutor(cores()) as pool:
         yield from in_order(
             items,
             lambda item: pool.submit(work, item),

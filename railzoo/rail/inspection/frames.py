@@ -1,12 +1,10 @@
 """The work on one frame, and doing it for many on all cores."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import groupby, islice
 from pathlib import Path
 
-import cv2
 import numpy as np
 
 from railzoo.core.detections import Array
@@ -100,23 +98,9 @@ def examine_here(job: FrameJob, files: list[str], skip: int = 0) -> Iterator[Fra
             yield from on_all_cores(lambda item: job.examine_video_frame(*item), work, 2 * cores())
         else:
             size = max(1, min(8, len(names) // (8 * cores())))  # fewer hand-overs between threads
-            with _opencv_on_one_thread():
-                for records in on_all_cores(
-                    lambda batch: list(map(job.examine, batch)), batches(names, size), spare=1
-                ):
-                    yield from records
+            for records in on_all_cores(lambda b: list(map(job.examine, b)), batches(names, size)):
+                yield from records
         skip = 0
-
-
-@contextmanager
-def _opencv_on_one_thread() -> Iterator[None]:
-    """Every core has a frame already, so OpenCV's own threads would only spin."""
-    before = cv2.getNumThreads()
-    cv2.setNumThreads(1)
-    try:
-        yield
-    finally:
-        cv2.setNumThreads(before)
 
 
 def _video_frames(path: Path) -> Iterator[VideoFrame | Problem]:
