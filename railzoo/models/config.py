@@ -74,13 +74,6 @@ def describe(value: Any) -> Any:
     raise NotPlain(value)
 
 
-def describe_or_none(value: Any) -> Any:
-    try:
-        return describe(value)
-    except NotPlain:
-        return None
-
-
 def config_of(target: type, arguments: Mapping[str, Any]) -> Config:
     # railzoo's own classes go by their public names, which outlast a move between files.
     package = ".".join(target.__module__.split(".")[:2])
